@@ -1,0 +1,27 @@
+//! Support shared by the tests of every crate.
+
+use std::env;
+use std::io::{self, Write};
+
+/// Returns from the test unless every named program is on `PATH`. Under CI a missing one fails it.
+#[macro_export]
+macro_rules! require {
+    ($($program:expr),+ $(,)?) => {
+        $(if !$crate::is_installed($program) {
+            return $crate::skip(&format!("`{}` is not installed", $program));
+        })+
+    };
+}
+
+pub fn is_installed(program: &str) -> bool {
+    env::split_paths(&env::var_os("PATH").unwrap_or_default())
+        .any(|dir| dir.join(program).is_file())
+}
+
+/// Announces that the current test is skipped, or fails it under CI.
+pub fn skip(why: &str) {
+    assert!(env::var_os("CI").is_none(), "{why}, and CI may skip nothing");
+    let test = std::thread::current();
+    // Straight to the descriptor: the harness hides what a passing test prints with `eprintln!`.
+    let _ = writeln!(io::stderr(), "SKIPPED {}: {why}", test.name().unwrap_or("a test"));
+}
