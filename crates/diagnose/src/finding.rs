@@ -1,0 +1,164 @@
+//! An error while it is being read: the lines it spans, and the moves that all readers share.
+
+use std::ops::Range;
+
+use crate::log::Line;
+use crate::pattern::{Captures, Pattern};
+use crate::{Error, Frame};
+
+/// No error spans more lines, which keeps reading linear in the size of the log.
+const BLOCK_LINES: usize = 2000;
+
+pub(crate) struct Finding<'l> {
+    pub(crate) error: Error,
+    pub(crate) role: Role,
+    /// The line that says what is wrong.
+    pub(crate) key: usize,
+    pub(crate) span: Range<usize>,
+    /// All lines of the log.
+    pub(crate) lines: &'l [Line],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// Unmistakably an error.
+    Cause,
+    /// A failing test's name in a list. It is dropped when the test's own report is there.
+    Mention,
+    /// Worded like an error, but commands that succeed print such lines too.
+    Suspect,
+    /// A complaint that something beneath it failed.
+    Wrapper,
+}
+
+impl<'l> Finding<'l> {
+    pub(crate) fn first(&self) -> &'l Line {
+        &self.lines[self.span.start]
+    }
+
+    pub(crate) fn block(&self) -> &'l [Line] {
+        &self.lines[self.span.clone()]
+    }
+
+    /// The line after the span.
+    pub(crate) fn next(&self) -> Option<&'l Line> {
+        self.lines.get(self.span.end)
+    }
+
+    /// Adds following lines while they belong. Blank lines at the end are left out.
+    pub(crate) fn take_while(&mut self, mut belongs: impl FnMut(&'l Line) -> bool) {
+        let after = self.lines[self.span.end..].iter().take(BLOCK_LINES);
+        let taken = after.take_while(|line| belongs(line)).enumerate();
+        self.span.end +=
+            taken.filter(|(_, line)| !line.is_blank()).last().map_or(0, |(at, _)| at + 1);
+    }
+
+    /// Adds the following lines that are indented further than the first.
+    pub(crate) fn take_indented(&mut self) {
+        let indent = self.first().indent();
+        self.take_while(|line| line.indent() > indent);
+    }
+
+    /// Adds following lines up to one that matches `end`.
+    pub(crate) fn take_until(&mut self, end: &Pattern) {
+        self.take_while(|line| !end.is_match(line.body()));
+    }
+
+    /// Adds up to `most` preceding lines while they belong.
+    pub(crate) fn take_back(&mut self, most: usize, belongs: impl Fn(&Line) -> bool) {
+        let before = self.lines[..self.span.start].iter().rev().take(most);
+        self.span.start -= before.take_while(|line| belongs(line)).count();
+    }
+
+    /// The matches of `pattern` in the span, each with the index of its line.
+    pub(crate) fn matches(
+        &self,
+        pattern: &'static Pattern,
+    ) -> impl DoubleEndedIterator<Item = (usize, Captures<'l>)> + use<'l> {
+        let lines = self.lines;
+        self.span.clone().filter_map(move |at| Some((at, pattern.captures(lines[at].body())?)))
+    }
+
+    /// Fills fields from the first line of the span that matches. A `message` makes it the key line.
+    pub(crate) fn fill_from(&mut self, pattern: &'static Pattern) -> Option<usize> {
+        let (at, groups) = self.matches(pattern).next()?;
+        self.fill(at, &groups);
+        Some(at)
+    }
+
+    pub(crate) fn fill(&mut self, at: usize, groups: &Captures<'_>) {
+        let error = &mut self.error;
+        if let Some(message) = groups.owned("message") {
+            error.message = message;
+            self.key = at;
+        }
+        if let Some(file) = groups.owned("file") {
+            error.file = Some(file);
+            error.line = groups.number("line");
+            error.column = groups.number("column");
+        }
+        error.code = groups.owned("code").or(error.code.take());
+        error.test = groups.owned("test").or(error.test.take());
+    }
+
+    /// The frames that `pattern` finds in the span, from its groups `file`, `line` and `function`.
+    pub(crate) fn frames(&self, pattern: &'static Pattern) -> Vec<Frame> {
+        let frame = |(_, groups): (usize, Captures<'_>)| {
+            let (line, function) = (groups.number("line"), groups.owned("function"));
+            Some(Frame { file: groups.owned("file")?, line, function })
+        };
+        self.matches(pattern).filter_map(frame).collect()
+    }
+
+    /// Sets the stack, innermost frame first, and places the error in the user's deepest frame.
+    pub(crate) fn set_stack(&mut self, stack: Vec<Frame>) {
+        let error = &mut self.error;
+        if error.file.as_deref().is_none_or(is_foreign) {
+            let own = stack.iter().find(|frame| !frame.is_foreign());
+            (error.file, error.line) =
+                own.map_or((None, None), |own| (Some(own.file.clone()), own.line));
+            error.column = None;
+        }
+        error.stack = stack;
+    }
+}
+
+impl Frame {
+    pub(crate) fn is_foreign(&self) -> bool {
+        const PACKAGES: &[&str] =
+            &["java.", "javax.", "jdk.", "sun.", "org.junit.", "junit.", "org.opentest4j."];
+        let in_package = |name: &str| PACKAGES.iter().any(|package| name.starts_with(package));
+        is_foreign(&self.file) || self.function.as_deref().is_some_and(in_package)
+    }
+}
+
+/// Whether a file belongs to a language, the system or an installed package, and not to the user.
+pub(crate) fn is_foreign(file: &str) -> bool {
+    const STARTS: &[&str] =
+        &["<", "node:", "internal/", "/rustc/", "library/", "../sysdeps/", "../csu/"];
+    const PARTS: &[&str] = &[
+        "site-packages",
+        "dist-packages",
+        "/lib/python",
+        "/lib64/python",
+        "\\Lib\\",
+        "node_modules",
+        "/.cargo/registry/",
+        "/cargo/registry/",
+        "/.cargo/git/",
+        "/lib/rustlib/",
+        "/usr/include/",
+        "/usr/lib/",
+        "/usr/local/include/",
+        "/libsanitizer/",
+        "/compiler-rt/",
+        "/pkg/mod/",
+        "/src/runtime/",
+        "/src/testing/",
+        "/gems/",
+        "/lib/ruby/",
+        "_testmain.go",
+    ];
+    STARTS.iter().any(|start| file.starts_with(start))
+        || PARTS.iter().any(|part| file.contains(part))
+}

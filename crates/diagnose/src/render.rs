@@ -1,0 +1,113 @@
+//! A diagnosis as text: a summary, then the excerpt.
+
+use crate::{Diagnosis, Error};
+
+const LISTED_ERRORS: usize = 3;
+const ROOT_BYTES: usize = 240;
+const LINE_BYTES: usize = 110;
+const CUT: &str = "…";
+
+impl Diagnosis {
+    /// The whole text output, in at most `budget` bytes.
+    pub fn render(&self, budget: usize) -> String {
+        let mut text = summary(self, budget);
+        if !self.excerpt.is_empty() && text.len() + 1 < budget {
+            text.push('\n');
+            text += &whole_lines(&self.excerpt, budget - text.len());
+        }
+        text
+    }
+}
+
+pub(crate) fn room_for_excerpt(diagnosis: &Diagnosis, budget: usize) -> usize {
+    budget.saturating_sub(summary(diagnosis, budget).len() + 1)
+}
+
+/// The first line always, and the others while they fit in a third of the budget.
+fn summary(diagnosis: &Diagnosis, budget: usize) -> String {
+    let mut lines = Vec::new();
+    match diagnosis.errors.split_first() {
+        None => lines.push("no error found".to_owned()),
+        Some((root, others)) => {
+            lines
+                .push(shorten(&format!("{} error: {}", root.category, describe(root)), ROOT_BYTES));
+            let mut field = |name: &str, value: &str| {
+                lines.push(shorten(&format!("  {name}: {value}"), LINE_BYTES))
+            };
+            let command = diagnosis.command.as_ref();
+            if let Some(step) = diagnosis.step.as_ref().filter(|&step| Some(step) != command) {
+                field("step", step);
+            }
+            if let Some(command) = command.filter(|&command| {
+                !diagnosis
+                    .step
+                    .as_ref()
+                    .is_some_and(|step| step != command && step.ends_with(command))
+            }) {
+                field("command", command);
+            }
+            for error in others.iter().take(LISTED_ERRORS) {
+                field("also", &describe(error));
+            }
+            if others.len() > LISTED_ERRORS {
+                field("also", &format!("{} more", others.len() - LISTED_ERRORS));
+            }
+        }
+    }
+    if let Some(tests) = diagnosis.tests {
+        lines.push(format!(
+            "  tests: {} passed, {} failed, {} skipped",
+            tests.passed, tests.failed, tests.skipped
+        ));
+    }
+    let mut text = String::new();
+    for line in lines {
+        if text.is_empty() && budget > 0 {
+            text = shorten(&line, budget - 1) + "\n";
+        } else if text.len() + line.len() < budget / 3 {
+            text += &(line + "\n");
+        }
+    }
+    text
+}
+
+fn describe(error: &Error) -> String {
+    let mut text = String::new();
+    if let Some(file) = &error.file {
+        let numbers = [error.line, error.column].into_iter().flatten();
+        text = numbers.fold(file.clone(), |place, number| format!("{place}:{number}")) + ": ";
+    }
+    if let Some(test) = error.test.as_ref().filter(|&test| !error.message.contains(test)) {
+        text += &format!("{test}: ");
+    }
+    text += &error.message;
+    if let Some(code) = error.code.as_ref().filter(|&code| !error.message.contains(code)) {
+        text += &format!(" [{code}]");
+    }
+    if error.count > 1 {
+        text += &format!(" ({} times)", error.count);
+    }
+    // A mapped path comes from the file system, and so was never cleaned.
+    text.replace(char::is_control, " ")
+}
+
+/// `text` in at most `most` bytes, with a mark where it was cut.
+pub(crate) fn shorten(text: &str, most: usize) -> String {
+    match most.checked_sub(CUT.len()) {
+        _ if text.len() <= most => text.to_owned(),
+        Some(kept) => text[..text.floor_char_boundary(kept)].to_owned() + CUT,
+        None => String::new(),
+    }
+}
+
+fn whole_lines(text: &str, most: usize) -> String {
+    const MARK: &str = "[…]\n";
+    match most.checked_sub(MARK.len()) {
+        _ if text.len() <= most => text.to_owned(),
+        Some(room) => {
+            let end = memchr::memrchr(b'\n', &text.as_bytes()[..room]).map_or(0, |end| end + 1);
+            text[..end].to_owned() + MARK
+        }
+        None => String::new(),
+    }
+}

@@ -1,0 +1,226 @@
+//! Keeps a bounded part of a log of any size.
+//!
+//! The log is cut into pages at places that depend on its content alone, so the way it was fed
+//! never matters. The first and last pages are always kept. A page in between is kept when it, or
+//! a neighbour, has an error word in a line unlike those before it. All other lines are searched
+//! once for those words, and never cleaned or parsed.
+
+use std::collections::VecDeque;
+use std::sync::LazyLock;
+
+use aho_corasick::{AhoCorasick, MatchKind};
+
+use crate::log::Log;
+use crate::parse;
+
+const PAGE_BYTES: usize = 16 * 1024;
+const HEAD_PAGES: usize = 4;
+const TAIL_PAGES: usize = 128;
+/// Of the pages in between, this many of the first and this many of the last are kept at each heat.
+const KEPT_PAGES: usize = 48;
+/// Lines that differ only in their numbers stop being news after this many.
+const REPEATS: u8 = 32;
+const SHAPE_SLOTS: usize = 1 << 16;
+
+/// Parts of words, chosen so that most match in either case. Few enough for a SIMD search.
+const CUES: &[&str] = &[
+    "rror",
+    "RROR",
+    "ERR!",
+    "FAIL",
+    "ailed",
+    "ailure",
+    "atal",
+    "FATAL",
+    "panic",
+    "xception",
+    "Traceback",
+    "ndefined ref",
+    "not found",
+    "o such file",
+    "denied",
+    "*** ",
+    "Segmentation",
+    "Killed",
+    "Aborted",
+    "timed out",
+    "not ok",
+    "nable to",
+    "annot ",
+    "ould not",
+    " passed",
+];
+
+static CUE_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(CUES);
+    finder.expect("the cues are constants")
+});
+
+/// Consecutive bytes of the log.
+#[derive(Clone, Debug)]
+pub(crate) struct Stretch {
+    /// The number of line ends before it.
+    pub(crate) lines_before: u64,
+    pub(crate) bytes: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Sieve {
+    open: Vec<u8>,
+    pages: u64,
+    lines: u64,
+    head: Vec<Page>,
+    hot: Ends,
+    warm: Ends,
+    tail: VecDeque<Page>,
+    /// What the last page holds, which the next one inherits.
+    last_heat: Heat,
+    /// How often each shape of line was seen, by hash.
+    shapes: Vec<u8>,
+    has_error: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Heat {
+    #[default]
+    Cold,
+    /// Has an error word.
+    Warm,
+    /// Has an unmistakable error.
+    Hot,
+}
+
+#[derive(Clone, Debug)]
+struct Page {
+    index: u64,
+    heat: Heat,
+    stretch: Stretch,
+}
+
+/// The first and the last pages of a series.
+#[derive(Clone, Debug, Default)]
+struct Ends {
+    first: Vec<Page>,
+    last: VecDeque<Page>,
+}
+
+impl Sieve {
+    pub(crate) fn feed(&mut self, mut bytes: &[u8]) {
+        while !bytes.is_empty() {
+            let (now, later) = bytes.split_at(bytes.len().min(PAGE_BYTES - self.open.len()));
+            self.open.extend_from_slice(now);
+            bytes = later;
+            if self.open.len() == PAGE_BYTES {
+                self.close_page();
+            }
+        }
+    }
+
+    pub(crate) fn has_error(&self) -> bool {
+        let complete = memchr::memrchr(b'\n', &self.open).map_or(0, |end| end + 1);
+        self.has_error || cued_lines(&self.open[..complete]).any(is_unmistakable)
+    }
+
+    /// What was kept, in order, with adjacent pages joined.
+    pub(crate) fn finish(self) -> Vec<Stretch> {
+        let stretch = Stretch { lines_before: self.lines, bytes: self.open };
+        let mut pages = self.head;
+        for ends in [self.hot, self.warm] {
+            pages.extend(ends.first.into_iter().chain(ends.last));
+        }
+        pages.extend(self.tail);
+        pages.push(Page { index: self.pages, heat: Heat::Cold, stretch });
+        pages.sort_by_key(|page| page.index);
+
+        let mut stretches: Vec<Stretch> = Vec::new();
+        let mut next = 0;
+        for page in pages {
+            match stretches.last_mut() {
+                Some(last) if page.index == next => last.bytes.extend(page.stretch.bytes),
+                _ => stretches.push(page.stretch),
+            }
+            next = page.index + 1;
+        }
+        stretches
+    }
+
+    fn close_page(&mut self) {
+        let end = memchr::memrchr(b'\n', &self.open).map_or(PAGE_BYTES, |end| end + 1);
+        let mut rest = Vec::with_capacity(PAGE_BYTES);
+        rest.extend_from_slice(&self.open[end..]);
+        let mut bytes = std::mem::replace(&mut self.open, rest);
+        bytes.truncate(end);
+
+        let heat = self.heat(&bytes);
+        self.has_error |= heat == Heat::Hot;
+        if let Some(previous) = self.tail.back_mut() {
+            previous.heat = previous.heat.max(heat);
+        }
+        let lines_before = self.lines;
+        self.lines += memchr::memchr_iter(b'\n', &bytes).count() as u64;
+        let stretch = Stretch { lines_before, bytes };
+        self.keep(Page { index: self.pages, heat: heat.max(self.last_heat), stretch });
+        self.last_heat = heat;
+        self.pages += 1;
+    }
+
+    fn keep(&mut self, page: Page) {
+        if self.head.len() < HEAD_PAGES {
+            return self.head.push(page);
+        }
+        self.tail.push_back(page);
+        if self.tail.len() > TAIL_PAGES
+            && let Some(page) = self.tail.pop_front()
+        {
+            match page.heat {
+                Heat::Hot => self.hot.push(page),
+                Heat::Warm => self.warm.push(page),
+                Heat::Cold => {}
+            }
+        }
+    }
+
+    fn heat(&mut self, page: &[u8]) -> Heat {
+        self.shapes.resize(SHAPE_SLOTS, 0);
+        let mut heat = Heat::Cold;
+        for line in cued_lines(page) {
+            let seen = &mut self.shapes[crate::fingerprint::shape(line) as usize % SHAPE_SLOTS];
+            if *seen < REPEATS {
+                *seen += 1;
+                if is_unmistakable(line) {
+                    return Heat::Hot;
+                }
+                heat = Heat::Warm;
+            }
+        }
+        heat
+    }
+}
+
+impl Ends {
+    fn push(&mut self, page: Page) {
+        if self.first.len() < KEPT_PAGES {
+            return self.first.push(page);
+        }
+        if self.last.len() == KEPT_PAGES {
+            self.last.pop_front();
+        }
+        self.last.push_back(page);
+    }
+}
+
+fn cued_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || {
+        let at = CUE_FINDER.find(bytes)?.start();
+        let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
+        let end = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end);
+        let line = &bytes[start..end];
+        bytes = &bytes[end..];
+        Some(line)
+    })
+}
+
+fn is_unmistakable(line: &[u8]) -> bool {
+    let log = Log::new(vec![Stretch { lines_before: 0, bytes: line.to_vec() }]);
+    parse::has_unmistakable_error(&log.lines)
+}

@@ -1,0 +1,110 @@
+//! pytest.
+
+use super::python;
+use crate::Category::{Runtime, Test};
+use crate::Frame;
+use crate::finding::Finding;
+use crate::pattern::pattern;
+use crate::rule::Rule;
+
+pub(super) const RULES: &[Rule] = &[
+    Rule::cause("pytest", "_ ERROR collecting", r"^_+ ERROR collecting (?<file>.+?) _+$")
+        .is(Runtime)
+        .read(report),
+    Rule::cause("pytest", "while loading conftest", r"^\w+ while loading conftest '(?<file>.+)'")
+        .is(Runtime)
+        .read(report),
+    Rule::cause("pytest", "_ ", r"^_+ (ERROR at \w+ of )?(?<test>[^_ ].*?) _+$")
+        .is(Test)
+        .read(failed_test),
+    Rule::mention(
+        "pytest",
+        "FAILED ",
+        r"^FAILED (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$",
+    ),
+    Rule::mention(
+        "pytest",
+        "ERROR ",
+        r"^ERROR (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$",
+    ),
+    Rule::mention("pytest", " FAILED", r"^(?<test>\S+\.py::.+?) FAILED( +\[ *\d+%\])?$"),
+    Rule::summary(
+        " in ",
+        r"^(=+ )?(?<counts>\d+ (passed|failed|errors?|skipped|xfailed|xpassed|deselected|warnings?)(, \d+ [a-z ]+)*) in [\d.]+ ?s",
+    ),
+];
+
+fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
+    report(finding)?;
+    // The heading lacks the file, which is in the outermost frame. The summary has the last word.
+    let error = &mut finding.error;
+    let outermost = error.stack.iter().rev().find(|frame| !frame.is_foreign());
+    if let (Some(name), Some(frame)) = (&error.test, outermost) {
+        let (path, case) = name.split_at(name.find('[').unwrap_or(name.len()));
+        error.test = Some(format!("{}::{}{case}", frame.file, path.replace('.', "::")));
+    }
+    Some(())
+}
+
+fn report(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_until(pattern!(
+        r"^(_+ [^_ ].* _+|={3,} .* ={3,}|!{3,} .*|\d+ (passed|failed|error).* in .*)$"
+    ));
+    let whole = finding.span.clone();
+    if let Some((at, _)) = finding.matches(pattern!(r"^-+ Captured .* -+$")).next() {
+        finding.span.end = at;
+    }
+    if let Some((at, _)) =
+        finding.matches(pattern!(r"^(During handling of|The) (the )?above exception")).next_back()
+    {
+        finding.span.start = at;
+    }
+    let raised = pattern!(r"^(E +)(?<message>([\w<>]+\.)*(?<code>[A-Z]\w*)(: .*|:)?)$");
+    let native = pattern!(r"^(?<message>(\w+\.)*(?<code>\w*(Error|Exception))(: .*)?)$");
+    let first = pattern!(r"^E +(?<message>.+)");
+    let asserted = finding.matches(first).next().is_some_and(|(_, line)| {
+        line.get("message").is_some_and(|text| text.starts_with("assert "))
+    });
+    if asserted {
+        finding.fill_from(first);
+        finding.error.code = Some("AssertionError".to_owned());
+    } else {
+        finding
+            .fill_from(raised)
+            .or_else(|| finding.fill_from(first))
+            .or_else(|| finding.fill_from(native))?;
+    }
+    let stack = stack(finding);
+    if !stack.is_empty() {
+        finding.error.file = None;
+        finding.set_stack(stack);
+    }
+    finding.span = whole;
+    Some(())
+}
+
+/// The long style puts a frame's place after its source, and the short style before it.
+fn stack(finding: &Finding<'_>) -> Vec<Frame> {
+    let place =
+        pattern!(r"^(?<file>[^\s:]([^:]|:\\)*\.py):(?<line>\d+):( in (?<function>.+)| \w+)?$");
+    let mut defined = None;
+    let mut stack = Vec::new();
+    for line in finding.block() {
+        if let Some(groups) =
+            pattern!(r"^[> ]\s*(async )?def (?<function>\w+)\(").captures(&line.text)
+        {
+            defined = defined.or(groups.owned("function"));
+        } else if let Some(groups) =
+            place.captures(&line.text).or_else(|| python::FRAME.captures(line.body()))
+        {
+            let function = groups.owned("function").or(defined.take());
+            stack.extend(groups.owned("file").map(|file| Frame {
+                file,
+                line: groups.number("line"),
+                function,
+            }));
+        }
+    }
+    stack.reverse();
+    stack
+}
