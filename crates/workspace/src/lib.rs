@@ -1,10 +1,48 @@
 //! A project's files: finding them, checkpoints of them, and edits that can be undone.
+//!
+//! Git is only the store. This crate reads and writes the project's files itself and passes Git
+//! their bytes, so no attribute, filter, hook or setting can touch them. Every write to a project
+//! is a [`Change`] carried out by `transaction`, and a change exists only once the shadow
+//! repository holds both sides of it.
 
+mod bytecode;
+mod change;
+mod checkpoint;
+mod compare;
+mod confine;
+mod disk;
 mod edit;
+mod error;
+mod gc;
 mod generated;
+mod git;
+mod ignores;
+mod import;
+mod lines;
 mod locator;
+mod lock;
+mod patch;
+mod plan;
 mod project;
+mod rel_path;
+mod replace;
+mod restore;
+mod scan;
+mod shadow;
+mod snapshot;
+mod stat_cache;
+mod transaction;
+mod undo;
+mod workspace;
 
+pub use change::{Change, Effect};
+pub use checkpoint::{Checkpoint, LeftOut, LeftOutReason};
 pub use edit::Edit;
+pub use error::{BadEdit, Error, Place, Result};
+pub use gc::Pin;
 pub use locator::Locator;
+pub use lock::RepairLock;
 pub use project::Project;
+pub use restore::Restored;
+pub use shadow::Shadow;
+pub use workspace::Workspace;

@@ -1,1 +1,10 @@
+mod checkpoints;
+mod edits;
+mod faults;
+mod gc;
 mod locator;
+mod patches;
+mod properties;
+mod stale_files;
+mod support;
+mod undo;

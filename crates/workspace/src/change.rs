@@ -1,0 +1,136 @@
+//! What a proposal, a restore or an outside edit does to a project.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::{Deserialize, Serialize};
+
+use crate::rel_path::RelPath;
+
+const TYPE_BITS: u32 = 0o170_000;
+pub(crate) const REGULAR: u32 = 0o100_000;
+pub(crate) const SYMLINK: u32 = 0o120_000;
+pub(crate) const PERMISSION_BITS: u32 = 0o7777;
+
+/// Some files and folders, before and after. The contents are in the shadow repository.
+///
+/// Events store this for ever, so its serialized form may only grow.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Change {
+    /// Sorted by path.
+    pub(crate) files: Vec<Step<Version>>,
+    /// Permission bits, sorted by path.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) folders: Vec<Step<u32>>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Effect {
+    Created,
+    Modified,
+    Deleted,
+}
+
+/// One path's part in a change. `None` is its absence.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Step<T> {
+    pub path: RelPath,
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+/// One state of a file or symlink.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Version {
+    /// The type and all permission bits, as in `st_mode`.
+    pub mode: u32,
+    /// Git's id for the contents, or for a symlink's target.
+    pub blob: String,
+}
+
+/// A [`Version`] with its bytes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Content {
+    pub mode: u32,
+    pub bytes: Vec<u8>,
+}
+
+impl Change {
+    /// The files and symlinks that it touches, sorted, relative to the project root.
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.effects().map(|(path, _)| path)
+    }
+
+    /// [`Self::paths`], each with what happens to it.
+    pub fn effects(&self) -> impl Iterator<Item = (&Path, Effect)> {
+        self.files.iter().map(|step| {
+            let effect = match (&step.before, &step.after) {
+                (None, _) => Effect::Created,
+                (_, None) => Effect::Deleted,
+                _ => Effect::Modified,
+            };
+            (&*step.path, effect)
+        })
+    }
+
+    /// Whether it touches no file and no folder.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty() && self.folders.is_empty()
+    }
+
+    pub(crate) fn inverse(&self) -> Self {
+        Self {
+            files: self.files.iter().map(Step::inverse).collect(),
+            folders: self.folders.iter().map(Step::inverse).collect(),
+        }
+    }
+}
+
+impl<T: Clone> Step<T> {
+    pub(crate) fn inverse(&self) -> Self {
+        Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
+    }
+}
+
+/// Each path's steps, in the order given.
+pub(crate) fn by_path<'a, T: Clone + 'a>(
+    steps: impl Iterator<Item = &'a Step<T>>,
+) -> BTreeMap<RelPath, Vec<Step<T>>> {
+    let mut chains: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for step in steps {
+        chains.entry(step.path.clone()).or_default().push(step.clone());
+    }
+    chains
+}
+
+impl Version {
+    pub(crate) fn is_symlink(&self) -> bool {
+        is_symlink(self.mode)
+    }
+}
+
+impl Content {
+    pub(crate) fn version(&self) -> Version {
+        Version { mode: self.mode, blob: blob_id(&self.bytes) }
+    }
+}
+
+pub(crate) fn is_symlink(mode: u32) -> bool {
+    mode & TYPE_BITS == SYMLINK
+}
+
+/// The nearest of the three modes that Git can store.
+pub(crate) fn git_mode(mode: u32) -> u32 {
+    match mode {
+        _ if is_symlink(mode) => SYMLINK,
+        _ if mode & 0o100 != 0 => REGULAR | 0o755,
+        _ => REGULAR | 0o644,
+    }
+}
+
+pub(crate) fn blob_id(bytes: &[u8]) -> String {
+    let mut hash = sha1_smol::Sha1::from(format!("blob {}\0", bytes.len()));
+    hash.update(bytes);
+    hash.digest().to_string()
+}

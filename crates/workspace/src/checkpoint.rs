@@ -1,0 +1,151 @@
+//! Taking checkpoints, and finding them again.
+
+use std::mem;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::change::is_symlink;
+use crate::disk::{self, Found};
+use crate::error::{Error, Result};
+use crate::import::{Import, Imported, Keep};
+use crate::rel_path::RelPath;
+use crate::scan::{MAX_FILE_BYTES, Scan};
+use crate::shadow::{self, CHECKPOINTS};
+use crate::snapshot::Manifest;
+use crate::stat_cache::StatCache;
+use crate::workspace::Workspace;
+
+/// The project's files at one time. Its serialized form is the message of its commit.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub id: String,
+    pub time: Timestamp,
+    /// The session that took it.
+    pub owner: Option<String>,
+    pub label: String,
+    /// How many files and symlinks it holds.
+    pub files: usize,
+    /// Sorted by path. Ignored files are not listed.
+    pub left_out: Vec<LeftOut>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct LeftOut {
+    pub(crate) path: RelPath,
+    pub reason: LeftOutReason,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LeftOutReason {
+    TooLarge,
+    Unreadable,
+}
+
+impl Checkpoint {
+    pub(crate) fn reference(&self) -> String {
+        format!("{CHECKPOINTS}/{}", self.id)
+    }
+}
+
+impl LeftOut {
+    pub(crate) fn new(path: RelPath, reason: LeftOutReason) -> Self {
+        Self { path, reason }
+    }
+
+    /// Relative to the project root.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+}
+
+impl Workspace {
+    /// Saves the project as it is now. Any number of callers may do so at once.
+    pub fn checkpoint(&self, label: &str) -> Result<Checkpoint> {
+        let _hold = self.shadow.hold()?;
+        self.checkpoint_with(label, &[])
+    }
+
+    /// Newest first.
+    pub fn checkpoints(&self) -> Result<Vec<Checkpoint>> {
+        let _hold = self.shadow.hold()?;
+        let mut all: Vec<Checkpoint> = self.shadow.records(CHECKPOINTS)?;
+        all.sort_by_key(|checkpoint| std::cmp::Reverse(checkpoint.time));
+        Ok(all)
+    }
+
+    /// `name` is an id, the start of one, or `last`.
+    pub fn find_checkpoint(&self, name: &str) -> Result<Checkpoint> {
+        let mut found = self.checkpoints()?;
+        match name {
+            "last" => found.truncate(1),
+            _ => found.retain(|checkpoint| !name.is_empty() && checkpoint.id.starts_with(name)),
+        }
+        if found.len() > 1 {
+            let ids = found.into_iter().map(|checkpoint| checkpoint.id).collect();
+            return Err(Error::AmbiguousCheckpoint { prefix: name.to_owned(), ids });
+        }
+        found.pop().ok_or_else(|| Error::UnknownCheckpoint(name.to_owned()))
+    }
+
+    /// A checkpoint that holds the paths in `also` even if they are ignored. The caller holds the
+    /// shadow.
+    pub(crate) fn checkpoint_with(&self, label: &str, also: &[RelPath]) -> Result<Checkpoint> {
+        let time = Timestamp::now();
+        let (import, scan) = self.import_tree(also)?;
+        let checkpoint = Checkpoint {
+            id: shadow::new_id(),
+            time,
+            owner: self.owner.clone(),
+            label: label.to_owned(),
+            files: scan.files.len(),
+            left_out: scan.left_out,
+        };
+        let keep = Keep::new(checkpoint.reference(), &checkpoint);
+        if let Imported { files_tree: Some(tree), .. } = import.finish(Some(&keep))? {
+            // The checkpoint stands without it, and the old cache is still true of its own tree.
+            let _ = StatCache::store(&self.shadow, &checkpoint.id, &tree, &scan.files, time);
+        }
+        Ok(checkpoint)
+    }
+
+    /// Sends the project to an import that is then ready to finish.
+    pub(crate) fn import_tree(&self, also: &[RelPath]) -> Result<(Import, Scan)> {
+        let mut scan = Scan::of(self, also)?;
+        let mut import = Import::start(&self.shadow.dir)?;
+        let cache = StatCache::load(&self.shadow);
+        let mut stamps = Default::default();
+        if let Some(base) = cache.base() {
+            import.copy_tree("files", base.tree);
+            stamps = base.stamps;
+        }
+        let (unchanged, changed): (Vec<_>, Vec<_>) = mem::take(&mut scan.files)
+            .into_iter()
+            .partition(|(path, stamp)| stamps.remove(path.bytes()) == Some(&stamp.bytes()));
+        scan.files = unchanged;
+        // Deletions go first: a file may be about to take a folder's place.
+        for path in stamps.into_keys() {
+            import.delete("files", &RelPath::from_bytes(path));
+        }
+        for (path, stamp) in changed {
+            match disk::read(&self.root.join(&path), is_symlink(stamp.mode), MAX_FILE_BYTES) {
+                Ok(Found::File(content)) => {
+                    import.put("files", &path, stamp.mode, &content.bytes)?;
+                    scan.files.push((path, stamp));
+                    continue;
+                }
+                Ok(Found::TooLarge) => {
+                    scan.left_out.push(LeftOut::new(path.clone(), LeftOutReason::TooLarge));
+                }
+                Ok(_) => scan.foreign.push(path.clone()),
+                Err(error) => scan.unreadable(path.clone(), &error),
+            }
+            import.delete("files", &path);
+        }
+        scan.left_out.sort_by(|a, b| a.path.cmp(&b.path));
+        Manifest::of(&scan).write(&mut import)?;
+        Ok((import, scan))
+    }
+}

@@ -1,0 +1,153 @@
+//! Freeing the space that a shadow takes.
+//!
+//! Choose pins, ask what [`Shadow::freed_by`] them for a dry run, [`Shadow::unpin`] them, and
+//! [`Shadow::prune`] once at the end.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::error::{IoContext, Result};
+use crate::shadow::{CHANGES, CHECKPOINTS, Shadow};
+use crate::stat_cache::StatCache;
+
+/// A checkpoint or a saved change, as something that takes space.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Pin {
+    pub id: String,
+    pub time: Timestamp,
+    /// The session that needs it, from [`crate::Workspace::owned_by`].
+    pub owner: Option<String>,
+    #[serde(skip)]
+    pub is_checkpoint: bool,
+}
+
+impl Pin {
+    pub(crate) fn reference(&self) -> String {
+        format!("{}/{}", if self.is_checkpoint { CHECKPOINTS } else { CHANGES }, self.id)
+    }
+}
+
+impl Shadow {
+    /// Bytes on disk.
+    pub fn size(&self) -> u64 {
+        disk_usage(&self.dir)
+    }
+
+    /// Oldest first.
+    pub fn pins(&self) -> Result<Vec<Pin>> {
+        let mut pins: Vec<Pin> = self.records(CHECKPOINTS)?;
+        pins.iter_mut().for_each(|pin| pin.is_checkpoint = true);
+        pins.extend(self.records(CHANGES)?);
+        pins.sort_by_key(|pin| pin.time);
+        Ok(pins)
+    }
+
+    /// The pins older than `time` that no session owns. An owner's go with [`Self::release`].
+    pub fn older_than(&self, time: Timestamp) -> Result<Vec<Pin>> {
+        Ok(self.pins()?.into_iter().filter(|pin| pin.owner.is_none() && pin.time < time).collect())
+    }
+
+    /// Drops all of a session's pins. Its changes can no longer be shown or undone.
+    pub fn release(&self, owner: &str) -> Result<()> {
+        let mut pins = self.pins()?;
+        pins.retain(|pin| pin.owner.as_deref() == Some(owner));
+        self.unpin(&pins)
+    }
+
+    /// The compressed size of what only these pins hold.
+    pub fn freed_by(&self, dropped: &[Pin]) -> Result<u64> {
+        let _hold = self.hold()?;
+        let all = self.pins()?;
+        let kept: Vec<_> = all.iter().filter(|pin| !dropped.contains(pin)).cloned().collect();
+        Ok(self.held_by(&all)?.saturating_sub(self.held_by(&kept)?))
+    }
+
+    pub fn unpin(&self, pins: &[Pin]) -> Result<()> {
+        if pins.is_empty() {
+            return Ok(());
+        }
+        let _alone = self.hold_alone()?;
+        self.remove_debris();
+        // A ref is a plain file unless someone has run `git gc` here, and removing a file works
+        // on a full disk, where Git could not take its locks.
+        if !self.dir.join("packed-refs").exists() {
+            return pins.iter().map(|pin| self.dir.join(pin.reference())).try_for_each(|path| {
+                if path.exists() { fs::remove_file(&path).in_state(&path) } else { Ok(()) }
+            });
+        }
+        let commands: String =
+            pins.iter().map(|pin| format!("delete {}\n", pin.reference())).collect();
+        self.git("update-ref").args(["--stdin"]).output_for(&commands).map(drop)
+    }
+
+    /// Deletes what no pin holds and packs the rest, and returns the bytes freed. A shadow with no
+    /// pins and no project is removed. This waits for checkpoints and edits in progress.
+    pub fn prune(&self) -> Result<u64> {
+        let _alone = self.hold_alone()?;
+        let size = self.size();
+        let pins = self.pins()?;
+        if pins.is_empty() && !self.project().exists() {
+            fs::remove_dir_all(&self.dir).in_state(&self.dir)?;
+            return Ok(size);
+        }
+        // The next checkpoint would build on the cached one's tree.
+        let cached = StatCache::load(self).checkpoint_id().map(str::to_owned);
+        if !pins.iter().any(|pin| Some(&pin.id) == cached.as_ref()) {
+            StatCache::remove(self)?;
+        }
+        self.remove_debris();
+        if pins.iter().all(|pin| pin.is_checkpoint) {
+            remove_files(&self.dir.join("merges"), |_| true);
+        }
+        if pins.is_empty() {
+            remove_files(&self.dir.join("objects/pack"), |_| true);
+        }
+        // First what needs no space.
+        self.git("prune").args(["--expire=now"]).output()?;
+        self.git("repack").args(["-a", "-d", "-q", "-n", "--no-write-bitmap-index"]).output()?;
+        Ok(size.saturating_sub(self.size()))
+    }
+
+    fn held_by(&self, pins: &[Pin]) -> Result<u64> {
+        let references: String = pins.iter().map(|pin| pin.reference() + "\n").collect();
+        let git = self.git("rev-list").args(["--objects", "--disk-usage", "--stdin"]);
+        Ok(String::from_utf8_lossy(&git.output_for(&references)?).trim().parse().unwrap_or(0))
+    }
+
+    /// Removes what killed processes left. The caller holds the shadow alone.
+    fn remove_debris(&self) {
+        remove_files(&self.dir, |name| {
+            name.starts_with("fast_import_crash_") || name.starts_with("packed-refs.")
+        });
+        remove_files(&self.dir.join("tmp"), |_| true);
+        remove_files(&self.dir.join("objects/pack"), |name| {
+            name.ends_with(".keep") || name.starts_with(".tmp-")
+        });
+        for refs in [CHECKPOINTS, CHANGES] {
+            remove_files(&self.dir.join(refs), |name| name.ends_with(".lock"));
+        }
+    }
+}
+
+pub(crate) fn remove_files(folder: &Path, is_unwanted: impl Fn(&str) -> bool) {
+    for entry in fs::read_dir(folder).into_iter().flatten().flatten() {
+        if is_unwanted(&entry.file_name().to_string_lossy()) {
+            let _ = fs::remove_file(entry.path());
+        }
+    }
+}
+
+fn disk_usage(folder: &Path) -> u64 {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let usage = |entry: fs::DirEntry| {
+        let metadata = entry.metadata().ok()?;
+        Some(
+            metadata.blocks() * 512 + if metadata.is_dir() { disk_usage(&entry.path()) } else { 0 },
+        )
+    };
+    entries.filter_map(usage).sum()
+}

@@ -1,0 +1,193 @@
+//! Running `git`, cut off from the user's settings and environment.
+
+use std::collections::HashMap;
+use std::env;
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use crate::change::blob_id;
+use crate::error::{Error, IoContext, Result};
+
+const SETTINGS: &[&str] = &[
+    "core.compression=1",
+    // The two settings by which a repository could have one of our commands run a program.
+    "core.fsmonitor=",
+    "core.hooksPath=/dev/null",
+    // Names that other systems treat specially are ordinary here.
+    "core.ignoreCase=false",
+    "core.protectHFS=false",
+    "core.protectNTFS=false",
+    "core.quotePath=false",
+    // Git takes an object that exists to be whole, so a power cut must not leave an empty one.
+    "core.fsync=objects,reference",
+];
+
+/// One `git` command, being built.
+pub(crate) struct Git {
+    command: Command,
+    name: &'static str,
+    git_dir: PathBuf,
+}
+
+/// A running [`Git`]. Dropping it ends the process.
+pub(crate) struct Running {
+    child: Child,
+    name: &'static str,
+    git_dir: PathBuf,
+}
+
+impl Git {
+    pub(crate) fn new(git_dir: &Path, name: &'static str) -> Self {
+        let mut command = Command::new("git");
+        for (variable, _) in env::vars_os() {
+            if variable.as_encoded_bytes().starts_with(b"GIT_") {
+                command.env_remove(variable);
+            }
+        }
+        command.env_remove("HOME").env_remove("XDG_CONFIG_HOME").env("LC_ALL", "C");
+        for switch in ["GIT_CONFIG_NOSYSTEM", "GIT_ATTR_NOSYSTEM", "GIT_NO_LAZY_FETCH"] {
+            command.env(switch, "1");
+        }
+        command.env("GIT_DIR", git_dir).current_dir("/");
+        command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting])).arg(name);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        Self { command, name, git_dir: git_dir.to_owned() }
+    }
+
+    pub(crate) fn args<'a>(mut self, args: impl IntoIterator<Item = &'a str>) -> Self {
+        self.command.args(args);
+        self
+    }
+
+    pub(crate) fn in_work_tree(mut self, root: &Path) -> Self {
+        self.command.env("GIT_WORK_TREE", root).current_dir(root);
+        self
+    }
+
+    pub(crate) fn spawn(mut self) -> Result<Running> {
+        match self.command.spawn() {
+            Err(error) if error.kind() == ErrorKind::NotFound => Err(Error::GitMissing),
+            spawned => {
+                let child = spawned.doing("run", Path::new("git"))?;
+                Ok(Running { child, name: self.name, git_dir: self.git_dir })
+            }
+        }
+    }
+
+    pub(crate) fn output(self) -> Result<Vec<u8>> {
+        self.spawn()?.finish()
+    }
+
+    /// For commands that read all their input before they write.
+    pub(crate) fn output_for(self, input: &str) -> Result<Vec<u8>> {
+        let mut git = self.spawn()?;
+        git.send(input.as_bytes())?;
+        git.finish()
+    }
+}
+
+impl Running {
+    pub(crate) fn send(&mut self, bytes: &[u8]) -> Result<()> {
+        let stdin = self.child.stdin.as_mut().ok_or(ErrorKind::BrokenPipe.into());
+        stdin.and_then(|stdin| stdin.write_all(bytes)).map_err(|cause| self.failure(&cause))
+    }
+
+    /// Ends the input, and returns the output of a command that succeeded.
+    pub(crate) fn finish(&mut self) -> Result<Vec<u8>> {
+        drop(self.child.stdin.take());
+        let (mut stdout, stderr) = (self.child.stdout.take(), self.child.stderr.take());
+        let mut output = Vec::new();
+        // A damaged repository can fill the error pipe while the output is still open.
+        let (read, complaint) = std::thread::scope(|scope| {
+            let complaint = scope.spawn(|| stderr.map(io::read_to_string));
+            let read = stdout.as_mut().map_or(Ok(0), |stdout| stdout.read_to_end(&mut output));
+            (read, complaint.join().ok().flatten().and_then(Result::ok).unwrap_or_default())
+        });
+        let status = read.and_then(|_| self.child.wait()).doing("run", Path::new("git"))?;
+        if status.success() {
+            return Ok(output);
+        }
+        Err(self.error(complaint.lines().next().map_or(status.to_string(), str::to_owned)))
+    }
+
+    /// A broken pipe says only that Git has stopped; Git says why.
+    fn failure(&mut self, cause: &io::Error) -> Error {
+        self.finish().err().unwrap_or_else(|| self.error(cause.to_string()))
+    }
+
+    pub(crate) fn error(&self, message: String) -> Error {
+        Error::Git { command: self.name, shadow: self.git_dir.clone(), message }
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// Contents by id: those in a shadow, read through one process started on demand, and those made
+/// since.
+pub(crate) struct Blobs<'a> {
+    git_dir: &'a Path,
+    reader: Option<(Running, BufReader<ChildStdout>)>,
+    unsaved: HashMap<String, Vec<u8>>,
+}
+
+impl<'a> Blobs<'a> {
+    pub(crate) fn new(git_dir: &'a Path) -> Self {
+        Self { git_dir, reader: None, unsaved: HashMap::new() }
+    }
+
+    pub(crate) fn add(&mut self, bytes: Vec<u8>) -> String {
+        let id = blob_id(&bytes);
+        self.unsaved.insert(id.clone(), bytes);
+        id
+    }
+
+    pub(crate) fn unsaved(&self, id: &str) -> Option<&[u8]> {
+        self.unsaved.get(id).map(Vec::as_slice)
+    }
+
+    /// The bytes with this id, checked against it: they may be about to replace a user's file.
+    pub(crate) fn get(&mut self, id: &str) -> Result<Vec<u8>> {
+        if let Some(bytes) = self.unsaved(id) {
+            return Ok(bytes.to_owned());
+        }
+        let bytes = self.named(id)?;
+        if blob_id(&bytes) != id {
+            let message = format!("object {id} is corrupt");
+            return Err(Error::Git { command: "cat-file", shadow: self.git_dir.into(), message });
+        }
+        Ok(bytes)
+    }
+
+    /// The object that Git knows by `name`, such as `COMMIT:PATH`.
+    pub(crate) fn named(&mut self, name: &str) -> Result<Vec<u8>> {
+        let (git, replies) = match &mut self.reader {
+            Some(reader) => reader,
+            None => {
+                let mut git = Git::new(self.git_dir, "cat-file").args(["--batch"]).spawn()?;
+                let replies = git.child.stdout.take().expect("every command's output is piped");
+                self.reader.insert((git, BufReader::new(replies)))
+            }
+        };
+        git.send(format!("{name}\n").as_bytes())?;
+        let reply = read_object(replies).map_err(|cause| git.failure(&cause))?;
+        reply.ok_or_else(|| Error::Forgotten(self.git_dir.to_owned()))
+    }
+}
+
+/// Reads `ID TYPE SIZE`, the bytes and a newline; or `NAME missing`.
+fn read_object(replies: &mut impl BufRead) -> io::Result<Option<Vec<u8>>> {
+    let mut header = String::new();
+    replies.read_line(&mut header)?;
+    let last_word = header.split_whitespace().next_back().ok_or(ErrorKind::UnexpectedEof)?;
+    let Ok(size) = last_word.parse::<usize>() else { return Ok(None) };
+    let mut bytes = vec![0; size + 1];
+    replies.read_exact(&mut bytes)?;
+    bytes.pop();
+    Ok(Some(bytes))
+}

@@ -1,0 +1,92 @@
+//! Showing changes: as a patch for `git apply`, and as the lines that they wrote.
+
+use std::ops::Range;
+use std::path::PathBuf;
+
+use crate::change::{Change, PERMISSION_BITS, Step, Version, by_path, git_mode};
+use crate::error::Result;
+use crate::git::Blobs;
+use crate::import::Import;
+use crate::lines;
+use crate::undo::{join, replay};
+use crate::workspace::Workspace;
+
+/// The id of a tree with nothing in it, which every repository knows.
+const EMPTY_TREE: &str = "4b825dc642cb6eb9a060e54bf8d69288fbee4904";
+
+impl Workspace {
+    /// `changes`, given oldest first, as one patch that `git apply` takes at the project root once
+    /// they are reverted. What others wrote between them is context, never part of the patch.
+    pub fn patch(&self, changes: &[Change]) -> Result<Vec<u8>> {
+        let _hold = self.shadow.hold()?;
+        let mut blobs = self.shadow.blobs();
+        // A file is in more than one round only if its steps can't be told as one.
+        let mut rounds: Vec<Vec<Step<Version>>> = Vec::new();
+        for chain in by_path(changes.iter().flat_map(|change| &change.files)).values() {
+            let steps =
+                net(chain, &mut blobs)?.into_iter().filter(|step| step.before != step.after);
+            for (round, step) in steps.enumerate() {
+                rounds.resize_with(rounds.len().max(round + 1), Vec::new);
+                rounds[round].push(step);
+            }
+        }
+
+        let mut patch =
+            rounds.iter().flatten().filter_map(mode_note).collect::<String>().into_bytes();
+        for steps in &rounds {
+            let mut import = Import::start(&self.shadow.dir)?;
+            import.put_steps(steps, &blobs)?;
+            let commit = import.finish(None)?.commit;
+            let tree =
+                |side, exists| if exists { format!("{commit}:{side}") } else { EMPTY_TREE.into() };
+            let before = tree("before", steps.iter().any(|step| step.before.is_some()));
+            let after = tree("after", steps.iter().any(|step| step.after.is_some()));
+            let options = ["--patch", "--binary", "--no-renames", &before, &after];
+            patch.extend(self.shadow.git("diff-tree").args(options).output()?);
+        }
+        Ok(patch)
+    }
+
+    /// The 1-based lines that `change` wrote, counted in the new files, with paths relative to the
+    /// project root. Lines that were only deleted give no range.
+    pub fn written_lines(&self, change: &Change) -> Result<Vec<(PathBuf, Range<u32>)>> {
+        let _hold = self.shadow.hold()?;
+        let mut blobs = self.shadow.blobs();
+        let mut written = Vec::new();
+        for step in &change.files {
+            let Some(after) = step.after.as_ref().filter(|after| !after.is_symlink()) else {
+                continue;
+            };
+            let old =
+                step.before.as_ref().map_or(Ok(Vec::new()), |before| blobs.get(&before.blob))?;
+            let new = blobs.get(&after.blob)?;
+            let hunks = lines::hunks(&lines::split(&old), &lines::split(&new));
+            let hunks = hunks.iter().filter(|hunk| !hunk.new.is_empty());
+            written.extend(hunks.map(|hunk| (step.path.to_path_buf(), lines::numbered(&hunk.new))));
+        }
+        Ok(written)
+    }
+}
+
+/// A file's steps as one, from what reverting them leaves to what the last of them wrote.
+fn net(chain: &[Step<Version>], blobs: &mut Blobs) -> Result<Vec<Step<Version>>> {
+    let joined = join(chain);
+    let [_, .., last] = &joined[..] else { return Ok(joined) };
+    let backwards: Vec<_> = joined.iter().rev().map(Step::inverse).collect();
+    Ok(match replay(&backwards, &last.after, blobs)? {
+        Ok(before) => vec![Step { before, ..last.clone() }],
+        Err(_) => joined,
+    })
+}
+
+/// A patch knows only whether a file is executable, and nothing may be applied unseen. `git apply`
+/// passes over text before the first file.
+fn mode_note(step: &Step<Version>) -> Option<String> {
+    let (before, after) = (step.before.as_ref()?.mode, step.after.as_ref()?.mode);
+    let is_shown = (before ^ after) & !0o111 == 0 && git_mode(before) != git_mode(after);
+    let is_regular = !step.before.iter().chain(&step.after).any(Version::is_symlink);
+    (before != after && is_regular && !is_shown).then(|| {
+        let (before, after) = (before & PERMISSION_BITS, after & PERMISSION_BITS);
+        format!("# the mode of {:?} changes from {before:o} to {after:o}\n", &*step.path)
+    })
+}
