@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use crate::generated;
 use crate::project::{Project, real_path};
 
-/// The search by name gives up after this many folder entries, about a tenth of a second's worth.
+/// The search by name gives up after this many folder entries.
 const MAX_INDEXED: usize = 150_000;
 
 /// Where systems and toolchains keep their own sources. `/usr/src` is absent because containers
@@ -111,6 +111,16 @@ impl Locator {
         }
         let file = self.by_suffix(&logged)?;
         self.if_in_project(&file)
+    }
+
+    /// The project's files as sorted absolute paths, without well-known build folders and
+    /// environments. Empty for a project too large to search.
+    pub fn files(&mut self) -> Vec<PathBuf> {
+        let index = self.index.get_or_insert_with(|| Index::build(&self.root));
+        let mut files: Vec<_> =
+            index.by_name.values().flatten().map(|file| self.root.join(file)).collect();
+        files.sort();
+        files
     }
 
     fn on_this_machine(&self, logged: &str) -> Option<PathBuf> {

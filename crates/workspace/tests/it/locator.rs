@@ -36,6 +36,13 @@ fn the_project_is_the_nearest_work_tree_or_else_the_folder() {
 }
 
 #[test]
+fn the_list_of_files_has_no_environments() {
+    let (_temp, root) = repository(&["b.py", "a/c.py", "env/pyvenv.cfg", "node_modules/d.js"]);
+    let files = Locator::new(&Project::find(&root), &root).files();
+    assert_eq!(files, [root.join("a/c.py"), root.join("b.py")]);
+}
+
+#[test]
 fn relative_paths_count_from_the_folder_its_parents_or_a_subfolder() {
     let (_temp, root) = repository(&[
         "crates/cart/src/lib.rs",
