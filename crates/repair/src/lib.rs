@@ -1,0 +1,3 @@
+//! The repair loop and its proposers.
+
+pub mod propose;

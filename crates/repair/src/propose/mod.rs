@@ -1,0 +1,97 @@
+//! Proposers: from a failure to edits that might mend it.
+//!
+//! A proposer only reads. It never writes to the project, runs its code or claims success.
+
+use std::fmt;
+use std::path::Path;
+use std::time::Instant;
+
+use ados_diagnose::Diagnosis;
+use ados_model::ModelError;
+pub use ados_model::Usage;
+use ados_workspace::Edit;
+use serde::{Deserialize, Serialize};
+
+pub trait Proposer {
+    fn source(&self) -> Source;
+
+    /// The model that `propose` will call, so that the loop can announce, count and limit calls.
+    fn model(&self) -> Option<&str> {
+        None
+    }
+
+    fn propose(&mut self, failure: &Failure<'_>) -> Result<Offer, ProposeError>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Source {
+    Memory,
+    Rule,
+    Model,
+    Outside,
+}
+
+impl fmt::Display for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Memory => "memory",
+            Self::Rule => "rule",
+            Self::Model => "model",
+            Self::Outside => "outside",
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Failure<'a> {
+    pub root: &'a Path,
+    pub cwd: &'a Path,
+    pub command: &'a str,
+    /// Files that are in the project are given relative to `cwd`.
+    pub diagnosis: &'a Diagnosis,
+    pub hint: Option<&'a str>,
+    /// The attempts that failed on the present code, oldest first.
+    pub tried: &'a [Tried],
+    pub deadline: Instant,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tried {
+    pub summary: String,
+    pub patch: String,
+    pub result: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Offer {
+    /// Best first. The loop skips those that it has tried.
+    pub proposals: Vec<Proposal>,
+    pub usage: Option<Usage>,
+    /// For the user: why something was not proposed.
+    pub remark: Option<String>,
+    /// Another call may give something else.
+    pub ask_again: bool,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Proposal {
+    pub summary: String,
+    /// The fingerprint of the error that it is aimed at.
+    pub target: String,
+    pub edits: Vec<Edit>,
+}
+
+/// The proposer can't work at all, so asking it again is no use.
+#[derive(Debug, thiserror::Error)]
+pub enum ProposeError {
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+impl ProposeError {
+    pub fn hint(&self) -> Option<String> {
+        let Self::Model(error) = self;
+        error.hint()
+    }
+}
