@@ -1,0 +1,42 @@
+//! What ados remembers: sessions and their events, in one SQLite database.
+//!
+//! The store believes what it is told. Whether a "running" session still has a live owner is for
+//! `ados-session` to find out.
+
+mod command;
+mod error;
+mod events;
+mod home;
+mod schema;
+mod session;
+mod sessions;
+
+use rusqlite::{Connection, Transaction, TransactionBehavior};
+
+pub use command::Command;
+pub use error::{Error, Result};
+pub use events::Event;
+pub use home::Home;
+pub use session::{Kind, NewSession, Process, Reason, Session, Size, State, Status, Stop};
+pub use sessions::Filter;
+
+pub struct Store {
+    db: Connection,
+}
+
+impl Store {
+    /// Opens the database, creating or migrating it as needed. One from a newer ados is refused, untouched.
+    pub fn open(home: &Home) -> Result<Self> {
+        home.create()?;
+        let path = home.database();
+        schema::open(&path).map(|db| Self { db }).map_err(|error| match error {
+            Error::Database(source) => Error::Open { path, source },
+            other => other,
+        })
+    }
+
+    /// Takes the write lock at once: a deferred transaction fails, unwaiting, if another writer got in first.
+    fn write(&self) -> Result<Transaction<'_>> {
+        Ok(Transaction::new_unchecked(&self.db, TransactionBehavior::Immediate)?)
+    }
+}
