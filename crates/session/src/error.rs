@@ -1,0 +1,92 @@
+use std::io;
+
+use ados_store::{Kind, Reason, Session, State};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] ados_store::Error),
+    #[error("cannot {action}")]
+    Io { action: &'static str, source: io::Error },
+    #[error("cannot {action} session {}: it {}", session.id, condition(session))]
+    WrongState { action: &'static str, session: Box<Session> },
+    #[error("cannot {action} {id}: it is a repair, and has no terminal of its own")]
+    NoTerminal { action: &'static str, id: String },
+    #[error("attaching needs a terminal")]
+    NeedsTerminal,
+    #[error("another process is working on session {0}")]
+    Owned(String),
+    #[error("cannot reach the keeper of session {id}")]
+    Unreachable { id: String, source: io::Error },
+    #[error(
+        "the session's keeper speaks version {0} of the protocol, which this ados doesn't know"
+    )]
+    NewerKeeper(u32),
+    #[error("{0}")]
+    Refused(String),
+}
+
+impl Error {
+    pub fn hint(&self) -> Option<String> {
+        match self {
+            Self::Store(error) => error.hint(),
+            Self::WrongState { session, .. } => Some(way_forward(session)),
+            Self::NoTerminal { id, .. } => Some(format!("`ados show {id}` lists its runs, and what to do next")),
+            Self::NeedsTerminal => Some("without one, use `ados screen`, `ados send` and `ados logs --follow`".into()),
+            Self::Owned(id) => Some(format!("wait for it with `ados wait {id}`, or end it with `ados kill {id}`")),
+            Self::Unreachable { source, .. }
+                if matches!(source.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) =>
+            {
+                Some(
+                    "a sandbox that forbids Unix sockets does this; `run`, `show`, `logs`, `wait` and `kill` need none"
+                        .into(),
+                )
+            }
+            Self::NewerKeeper(_) => Some("use the ados that started the session".into()),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn wrong_state(action: &'static str, session: &Session) -> Self {
+        Self::WrongState { action, session: Box::new(session.clone()) }
+    }
+}
+
+fn condition(session: &Session) -> String {
+    match (session.status.state, session.status.reason) {
+        (State::Created, _) => "has not been started".into(),
+        (State::Running, _) => "is running".into(),
+        (State::Paused, Some(Reason::Order | Reason::Human)) => "is waiting for an answer".into(),
+        (State::Paused, _) => "is paused".into(),
+        (State::Failed, Some(Reason::Lost)) => "was lost".into(),
+        (State::Completed | State::Failed, _) => "has ended".into(),
+    }
+}
+
+fn way_forward(session: &Session) -> String {
+    let id = &session.id;
+    match (session.status.state, session.status.reason) {
+        (State::Created, _) if session.kind == Kind::Run => {
+            format!("start it with `ados start {id}`")
+        }
+        (_, Some(Reason::Lost)) => format!("start it again with `ados start {id}`"),
+        (_, Some(Reason::Order | Reason::Human)) => {
+            format!("answer with `ados debug answer {id}`, or `ados kill {id}`")
+        }
+        (State::Completed | State::Failed, _) => format!("`ados logs {id}` has its output"),
+        _ => format!("`ados kill {id}` ends it"),
+    }
+}
+
+/// Names the action that an I/O error interrupted.
+pub(crate) trait Doing<T> {
+    fn doing(self, action: &'static str) -> Result<T>;
+}
+
+impl<T, E: Into<io::Error>> Doing<T> for Result<T, E> {
+    fn doing(self, action: &'static str) -> Result<T> {
+        self.map_err(|source| Error::Io { action, source: source.into() })
+    }
+}

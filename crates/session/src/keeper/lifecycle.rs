@@ -1,0 +1,264 @@
+//! The command's life: pauses, the time limit, killing, and the end.
+
+use std::fs;
+use std::time::{Duration, Instant};
+
+use ados_store::{Process, Reason, State};
+use rustix::process::{Pid, Signal, WaitOptions, WaitStatus};
+
+use super::client::Awaiting;
+use super::{Keeper, remove_shared_values};
+use crate::process::{self, Stat, tree};
+use crate::protocol::{Reply, SOCKET_NAME, View};
+
+/// After the command exits, its helpers (`tee`, say) get this long to finish before they count as survivors.
+const LINGER: Duration = Duration::from_millis(500);
+/// SIGKILL is repeated this often, for processes that were forked meanwhile.
+const KILL_AGAIN: Duration = Duration::from_millis(50);
+/// What has outlived SIGKILL this long belongs to another user, or is stuck in the kernel.
+const KILL_FOR: Duration = Duration::from_secs(5);
+/// For slow terminals to take the last of the output.
+const FAREWELL: Duration = Duration::from_secs(10);
+/// Far more than a terminal holds, but a bound on what a survivor can add.
+const LAST_OUTPUT: usize = 1 << 20;
+const MOST_SURVIVORS_LISTED: usize = 100;
+
+pub(super) struct Life {
+    command: Pid,
+    exit: Option<WaitStatus>,
+    phase: Phase,
+    /// The time limit counts only while the session is running.
+    time_left: Option<Duration>,
+    running_since: Option<Instant>,
+    /// What `pause` stopped.
+    frozen: Option<Vec<Process>>,
+    /// The command stopped itself, or someone else stopped it.
+    suspended: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Live,
+    Killing { reason: Reason, next_blow: Instant, give_up: Instant },
+    Lingering { until: Instant },
+    Ended { leave_at: Option<Instant> },
+}
+
+impl Life {
+    pub(super) fn new(command: Pid, timeout: Option<Duration>) -> Self {
+        let running_since = Some(Instant::now());
+        Self {
+            command,
+            exit: None,
+            phase: Phase::Live,
+            time_left: timeout,
+            running_since,
+            frozen: None,
+            suspended: false,
+        }
+    }
+
+    pub(super) fn next_deadline(&self) -> Option<Instant> {
+        match self.phase {
+            Phase::Live => self.running_since?.checked_add(self.time_left?),
+            Phase::Killing { next_blow, .. } => Some(next_blow),
+            Phase::Lingering { until } => Some(until),
+            Phase::Ended { leave_at } => leave_at,
+        }
+    }
+
+    fn set_clock(&mut self, running: bool) {
+        let spent = self.running_since.map_or(Duration::ZERO, |since| since.elapsed());
+        self.time_left = self.time_left.map(|left| left.saturating_sub(spent));
+        self.running_since = running.then(Instant::now);
+    }
+}
+
+impl Keeper {
+    /// Does whatever is due.
+    pub(super) fn advance(&mut self) {
+        self.notifier.end_overdue();
+        let now = Instant::now();
+        let is_due = self.life.next_deadline().is_some_and(|deadline| now >= deadline);
+        match self.life.phase {
+            Phase::Live if is_due => self.begin_kill(Reason::Timeout),
+            Phase::Killing { reason, give_up, .. } => {
+                let left = self.processes();
+                if (left.is_empty() && self.life.exit.is_some()) || now >= give_up {
+                    self.end(Some(reason));
+                } else if is_due {
+                    left.iter()
+                        .for_each(|stat| _ = process::signal(&stat.identity(), Signal::KILL));
+                    self.life.phase =
+                        Phase::Killing { reason, next_blow: now + KILL_AGAIN, give_up };
+                }
+            }
+            Phase::Lingering { .. } if is_due || self.processes().is_empty() => self.end(None),
+            Phase::Ended { .. } if is_due => self.life.phase = Phase::Ended { leave_at: None },
+            _ => {}
+        }
+    }
+
+    pub(super) fn is_done(&self) -> bool {
+        let Phase::Ended { leave_at } = self.life.phase else { return false };
+        let mut unserved = self.clients.iter().filter(|client| client.has_unsent());
+        !unserved.any(|client| leave_at.is_some() || client.view == Some(View::Stream))
+            && self.notifier.pids().is_empty()
+    }
+
+    pub(super) fn reap(&mut self) {
+        let changes = WaitOptions::NOHANG | WaitOptions::UNTRACED | WaitOptions::CONTINUED;
+        while let Ok(Some((pid, status))) = rustix::process::wait(changes) {
+            let is_gone = status.exited() || status.signaled();
+            if is_gone {
+                self.notifier.forget(pid);
+            }
+            match self.life.phase {
+                _ if pid != self.life.command || self.life.exit.is_some() => {}
+                Phase::Live if is_gone => {
+                    self.life.exit = Some(status);
+                    self.thaw();
+                    self.life.phase = Phase::Lingering { until: Instant::now() + LINGER };
+                }
+                _ if is_gone => self.life.exit = Some(status),
+                Phase::Live
+                    if self.life.frozen.is_none() && self.life.suspended != status.stopped() =>
+                {
+                    self.note_suspension(status.stopped());
+                }
+                _ => {}
+            }
+        }
+    }
+
+    pub(super) fn pause(&mut self) -> Result<(), String> {
+        if !matches!(self.life.phase, Phase::Live) {
+            return Err("the session is ending".into());
+        }
+        if self.life.frozen.is_none() {
+            self.life.frozen = Some(tree::freeze(|| self.processes()));
+            self.take_output(LAST_OUTPUT);
+            self.publish();
+        }
+        Ok(())
+    }
+
+    pub(super) fn resume(&mut self) {
+        if self.thaw() {
+            self.publish();
+        }
+    }
+
+    pub(super) fn signal_foreground(&mut self, signal: Signal) {
+        let _ = rustix::process::kill_process_group(
+            self.pty.foreground().unwrap_or(self.life.command),
+            signal,
+        );
+        if signal != Signal::TSTP {
+            self.resume();
+        }
+    }
+
+    pub(super) fn begin_kill(&mut self, reason: Reason) {
+        if matches!(self.life.phase, Phase::Live | Phase::Lingering { .. }) {
+            tree::ask_to_end(&self.processes().iter().map(Stat::identity).collect::<Vec<_>>());
+            let next_blow = Instant::now() + tree::GRACE;
+            self.life.phase = Phase::Killing { reason, next_blow, give_up: next_blow + KILL_FOR };
+        }
+    }
+
+    /// Works out the state of a live session, and stores it.
+    pub(super) fn publish(&mut self) {
+        let status = &mut self.session.status;
+        status.reason = match self.life.frozen.is_some() || self.life.suspended {
+            true => Some(Reason::User),
+            false => status.stops.last().map(|stop| stop.reason),
+        };
+        status.state = if status.reason.is_some() { State::Paused } else { State::Running };
+        self.life.set_clock(status.state == State::Running);
+        self.announce();
+    }
+
+    pub(super) fn notify_if_detached(&mut self) {
+        if self.clients.iter().all(|client| client.view.is_none()) {
+            self.notifier.notify(&self.session);
+        }
+    }
+
+    pub(super) fn processes(&self) -> Vec<Stat> {
+        tree::descendants(std::process::id() as i32, &self.notifier.pids())
+    }
+
+    fn note_suspension(&mut self, suspended: bool) {
+        self.life.suspended = suspended;
+        self.take_output(LAST_OUTPUT);
+        if suspended {
+            self.tell_viewers(&Reply::Suspended);
+            self.publish();
+            self.notify_if_detached();
+        } else {
+            self.publish();
+        }
+    }
+
+    /// Says whether anything was stopped.
+    fn thaw(&mut self) -> bool {
+        let (frozen, suspended) =
+            (self.life.frozen.take(), std::mem::take(&mut self.life.suspended));
+        tree::thaw(frozen.as_deref().unwrap_or_default());
+        if suspended {
+            let _ = rustix::process::kill_process_group(self.life.command, Signal::CONT);
+        }
+        frozen.is_some() || suspended
+    }
+
+    fn end(&mut self, killed_for: Option<Reason>) {
+        self.take_output(LAST_OUTPUT);
+        self.log.finish();
+        self.pty.reclaim();
+        self.listener = None;
+        let _ = fs::remove_file(self.folder.join(SOCKET_NAME));
+        remove_shared_values(&self.session.id);
+
+        let survivors =
+            self.processes().iter().take(MOST_SURVIVORS_LISTED).map(Stat::identity).collect();
+        let status = &mut self.session.status;
+        status.exit_code = self.life.exit.and_then(WaitStatus::exit_status);
+        status.signal = self.life.exit.and_then(WaitStatus::terminating_signal);
+        status.reason = killed_for.or(match status.exit_code {
+            Some(0) => None,
+            Some(_) => Some(Reason::Exit),
+            None => Some(Reason::Signal),
+        });
+        status.state = if status.reason.is_none() { State::Completed } else { State::Failed };
+        (status.survivors, status.stops) = (survivors, Vec::new());
+        for client in &mut self.clients {
+            client.catch_up(&mut self.screen);
+        }
+        self.announce();
+        self.ownership = None;
+        for client in
+            self.clients.iter_mut().filter(|client| client.awaiting == Some(Awaiting::End))
+        {
+            client.reply(&Reply::Done);
+        }
+        self.notify_if_detached();
+        self.life.phase = Phase::Ended { leave_at: Some(Instant::now() + FAREWELL) };
+    }
+
+    fn announce(&mut self) {
+        self.session.status.size = self.screen.size();
+        if let Some(ownership) = &self.ownership {
+            // A full disk must not end the command, and readers find the end in the owner's note.
+            let _ = ownership.publish(&self.store, &self.session.status);
+        }
+        self.tell_viewers(&Reply::Status(self.session.status.clone()));
+    }
+
+    fn tell_viewers(&mut self, news: &Reply) {
+        self.clients
+            .iter_mut()
+            .filter(|client| client.view.is_some())
+            .for_each(|client| client.reply(news));
+    }
+}

@@ -1,0 +1,159 @@
+//! From a bare process to a keeper whose command is running.
+
+use std::error::Error;
+use std::os::fd::AsFd;
+use std::os::unix::net::UnixListener;
+use std::path::Path;
+use std::time::Instant;
+use std::{env, fs, io, iter};
+
+use ados_redact::Redactor;
+use ados_store::{Home, State, Status, Store};
+use rustix::process::Signal;
+
+use super::client::Client;
+use super::lifecycle::Life;
+use super::notify::Notifier;
+use super::pty::Pty;
+use super::{KILL_SIGNAL, Keeper};
+use crate::error::Doing;
+use crate::log::LogWriter;
+use crate::protocol::{self, Frame, Launch, Reply, Request, SOCKET_NAME};
+use crate::terminal::screen::Screen;
+use crate::{Ownership, Result, Signals, process, watch};
+
+pub(super) fn start() -> io::Result<Keeper> {
+    let inherited = process::open_descriptors();
+    leave_the_launcher()?;
+    let mut launcher = Client::new(
+        io::stderr().as_fd().try_clone_to_owned()?,
+        io::stdout().as_fd().try_clone_to_owned()?,
+    )?;
+    let launch = loop {
+        watch::readable(&[launcher.from.as_fd()], None)?;
+        match launcher.receive().pop() {
+            Some(Frame::Message(Request::Launch(launch))) => break launch,
+            None if !launcher.has_left => {}
+            _ => return Err(io::ErrorKind::InvalidInput.into()),
+        }
+    };
+    // A foreground command may be meant to have them, as with `<(…)` or make's job server. A
+    // detached one would only keep somebody's pipe from ending.
+    let (now, later) =
+        if launch.view.is_none() { (inherited, Vec::new()) } else { (Vec::new(), inherited) };
+    close(&now);
+
+    match set_up(&launch) {
+        Ok(mut keeper) => {
+            close(&later);
+            let nothing = fs::File::options().read(true).write(true).open("/dev/null")?;
+            rustix::stdio::dup2_stdin(&nothing)?;
+            rustix::stdio::dup2_stdout(&nothing)?;
+            rustix::stdio::dup2_stderr(&nothing)?;
+            launcher.reply(&Reply::Done);
+            launcher.view = launch.view;
+            launcher.size = Some(launch.size);
+            launcher.takes_session_along = launch.ends_with_launcher;
+            keeper.clients.push(launcher);
+            Ok(keeper)
+        }
+        Err(error) => {
+            let causes = iter::successors(Some(&error as &dyn Error), |&error| error.source());
+            launcher.reply(&Reply::Refused {
+                message: causes.map(ToString::to_string).collect::<Vec<_>>().join(": "),
+            });
+            launcher.write_unsent();
+            Err(io::Error::other(error))
+        }
+    }
+}
+
+fn set_up(launch: &Launch) -> Result<Keeper> {
+    let home = Home::at(launch.home.clone());
+    let folder = home.session(&launch.id);
+    let ownership = Ownership::claim(&home, &launch.id)?;
+    let store = Store::open(&home)?;
+    let mut session = store.get(&launch.id)?;
+    if session.status.state == State::Completed {
+        return Err(crate::Error::wrong_state("start", &session));
+    }
+    let redactor = Redactor::from_env(env::vars_os());
+    let log = LogWriter::open(&folder, launch.settings.log_cap, redactor.values())
+        .doing("open the log")?;
+    let screen = Screen::new(launch.size);
+    let signals = Signals::catch(&[libc::SIGCHLD, KILL_SIGNAL.as_raw()]).doing("catch signals")?;
+    let listener = listen(&folder).ok();
+    let pty = Pty::open(screen.size()).doing("open a terminal")?;
+    let command = pty.spawn(&session, launch.pass_stdin).doing("start the command")?;
+
+    session.status = Status {
+        state: State::Running,
+        process: process::identify(command.as_raw_pid()),
+        log_start: log.end(),
+        size: screen.size(),
+        ..Status::default()
+    };
+    if let Err(error) = ownership.publish(&store, &session.status) {
+        let _ = rustix::process::kill_process_group(command, Signal::KILL);
+        return Err(error);
+    }
+    Ok(Keeper {
+        life: Life::new(command, session.timeout),
+        notifier: Notifier::new(
+            launch.settings.notify.clone().filter(|_| session.parent.is_none()),
+        ),
+        ownership: Some(ownership),
+        last_traffic: Instant::now(),
+        clients: Vec::new(),
+        session,
+        folder,
+        store,
+        redactor,
+        pty,
+        screen,
+        log,
+        listener,
+        signals,
+    })
+}
+
+/// Fails where sockets are forbidden. The session then runs all the same, with its launcher as its only client.
+fn listen(folder: &Path) -> io::Result<UnixListener> {
+    let _ = fs::remove_file(folder.join(SOCKET_NAME));
+    let listener = protocol::at_socket(folder, UnixListener::bind)?;
+    listener.set_nonblocking(true)?;
+    Ok(listener)
+}
+
+fn leave_the_launcher() -> io::Result<()> {
+    rustix::process::setsid()?;
+    env::set_current_dir("/")?;
+    rustix::thread::set_name(c"ados-keeper")?;
+    rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+    // SAFETY: the set is initialised by `sigemptyset`, and ignoring a signal runs no code.
+    unsafe {
+        let mut none = std::mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &none, std::ptr::null_mut());
+        // The terminal's signals are for the command, and a file-size limit is only a full disk.
+        for signal in [
+            libc::SIGHUP,
+            libc::SIGINT,
+            libc::SIGQUIT,
+            libc::SIGTSTP,
+            libc::SIGTTIN,
+            libc::SIGTTOU,
+            libc::SIGXFSZ,
+        ] {
+            libc::signal(signal, libc::SIG_IGN);
+        }
+    }
+    Ok(())
+}
+
+fn close(inherited: &[i32]) {
+    for &descriptor in inherited.iter().filter(|&&descriptor| descriptor > 2) {
+        // SAFETY: it was open before this process opened anything, so nothing here owns it.
+        unsafe { rustix::io::close(descriptor) };
+    }
+}

@@ -1,0 +1,34 @@
+//! Commands on terminals that outlive their caller.
+//!
+//! A [keeper] owns one command's PTY and log. Everything else here is for the processes around it:
+//! [`Sessions`] reads the true state, [`KeeperClient`] asks for changes, and [`relay`] joins the
+//! user's terminal to the command's.
+
+mod environment;
+mod error;
+pub mod keeper;
+pub mod keeper_client;
+mod launch;
+pub mod log;
+mod owner;
+mod process;
+mod protocol;
+pub mod relay;
+mod sessions;
+mod signals;
+mod terminal;
+mod unattended;
+mod wait;
+mod watch;
+
+pub use environment::tool_env;
+pub use error::{Error, Result};
+pub use keeper_client::KeeperClient;
+pub use launch::{KEEPER_ARGUMENT, Settings};
+pub use owner::Ownership;
+pub use protocol::ScreenText;
+pub use sessions::Sessions;
+pub use signals::Signals;
+pub use terminal::keys::Key;
+pub use unattended::Ending;
+pub use wait::{Until, Waited, Woke};

@@ -1,0 +1,176 @@
+//! Whether a program is blocked on its terminal, told from the system calls that its threads are in.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read};
+use std::os::unix::fs::{FileExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use super::{Stat, threads, tree};
+
+/// No program that waits for a person watches more descriptors.
+const MOST_DESCRIPTORS: u64 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Verdict {
+    NotWaiting,
+    /// The kernel doesn't let us look, as with a setuid program.
+    Hidden,
+    /// It listens to the terminal, but something else may wake it or is still at work.
+    WaitingIfQuiet,
+    Waiting,
+}
+
+/// What one thread is doing.
+#[derive(Clone, Copy, PartialEq)]
+enum Activity {
+    Running,
+    Sleeping,
+    Reading,
+    Polling { timed: bool },
+    Hidden,
+    Other,
+}
+
+/// `processes` are all of the session's; `foreground` is the group that may read the terminal `device`.
+pub(crate) fn judge(processes: &[Stat], foreground: i32, device: u64) -> Verdict {
+    let activities = |pid| {
+        threads(pid).into_iter().map(|thread| activity(pid, thread, device)).collect::<Vec<_>>()
+    };
+    let job: Vec<_> = processes
+        .iter()
+        .filter(|p| p.group == foreground)
+        .map(|p| (p.pid, activities(p.pid)))
+        .collect();
+    let job_is_running = job.iter().any(|(_, threads)| threads.contains(&Activity::Running));
+    let is_at_work = |threads: &[Activity]| {
+        threads.iter().any(|a| matches!(a, Activity::Running | Activity::Sleeping))
+    };
+
+    let verdict = |(pid, threads): &(i32, Vec<Activity>)| {
+        let listens = threads
+            .iter()
+            .any(|thread| matches!(thread, Activity::Reading | Activity::Polling { .. }));
+        let below_is_at_work =
+            || tree::descendants(*pid, &[]).iter().any(|child| is_at_work(&activities(child.pid)));
+        match threads[..] {
+            _ if threads.contains(&Activity::Hidden) => Verdict::Hidden,
+            [Activity::Reading] if job_is_running => Verdict::WaitingIfQuiet,
+            [Activity::Reading] => Verdict::Waiting,
+            // Test runners and build tools listen for a key while they work.
+            _ if !listens || is_at_work(threads) || below_is_at_work() => Verdict::NotWaiting,
+            [Activity::Polling { timed: false }] if !job_is_running => Verdict::Waiting,
+            _ => Verdict::WaitingIfQuiet,
+        }
+    };
+    job.iter().map(verdict).max().unwrap_or(Verdict::NotWaiting)
+}
+
+/// Whether anyone is blocked in a read of the terminal. A reader holds the terminal's read lock, so
+/// that an empty read by us fails. It works only from outside the terminal's session.
+pub(crate) fn has_blocked_reader(device: &Path) -> bool {
+    let terminal =
+        OpenOptions::new().read(true).custom_flags(libc::O_NOCTTY | libc::O_NONBLOCK).open(device);
+    terminal
+        .and_then(|mut terminal| terminal.read(&mut []))
+        .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
+}
+
+fn activity(pid: i32, thread: i32, device: u64) -> Activity {
+    match Stat::read(thread).map(|stat| stat.state) {
+        Some('S') => {}
+        Some('R' | 'D') => return Activity::Running,
+        _ => return Activity::Other,
+    }
+    let Ok(call) = fs::read_to_string(format!("/proc/{pid}/task/{thread}/syscall")) else {
+        return Activity::Hidden;
+    };
+    let mut words = call.split_whitespace();
+    let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else {
+        return Activity::Running;
+    };
+    let arguments: Vec<u64> =
+        words.filter_map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()).collect();
+    let &[first, second, third, fourth, fifth, ..] = &arguments[..] else { return Activity::Other };
+
+    let is_terminal = |descriptor: u64| {
+        let target =
+            fs::metadata(format!("/proc/{pid}/fd/{descriptor}")).map_or(0, |target| target.rdev());
+        target == device || target == libc::makedev(5, 0) // /dev/tty
+    };
+    let milliseconds = |timeout: u64| timeout as i32 >= 0;
+    let (descriptors, timed) = match number {
+        libc::SYS_read | libc::SYS_readv | libc::SYS_splice if is_terminal(first) => {
+            return Activity::Reading;
+        }
+        libc::SYS_nanosleep | libc::SYS_clock_nanosleep => return Activity::Sleeping,
+        libc::SYS_ppoll => (polled(pid, first, second), third != 0),
+        libc::SYS_pselect6 => (selected(pid, first, second), fifth != 0),
+        libc::SYS_epoll_pwait => (epolled(pid, first), milliseconds(fourth)),
+        libc::SYS_epoll_pwait2 => (epolled(pid, first), fourth != 0),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_poll => (polled(pid, first, second), milliseconds(third)),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_select => (selected(pid, first, second), fifth != 0),
+        #[cfg(target_arch = "x86_64")]
+        libc::SYS_epoll_wait => (epolled(pid, first), milliseconds(fourth)),
+        _ => return Activity::Other,
+    };
+    let descriptors = descriptors.unwrap_or_default();
+    match descriptors[..] {
+        // Polling nothing is how some programs sleep.
+        [] if timed => Activity::Sleeping,
+        // ssh and development servers listen to the terminal too, but are waiting for the network.
+        _ if !descriptors.iter().any(|&d| is_terminal(d))
+            || descriptors.iter().any(|&d| is_tcp(pid, d)) =>
+        {
+            Activity::Other
+        }
+        _ => Activity::Polling { timed },
+    }
+}
+
+/// The descriptors that a `poll` call wants to read.
+fn polled(pid: i32, address: u64, count: u64) -> io::Result<Vec<u64>> {
+    let entries = memory(pid, address, count.min(MOST_DESCRIPTORS) * 8)?;
+    let entries = entries.as_chunks::<8>().0.iter();
+    let reading = entries.filter(|entry| i16::from_ne_bytes([entry[4], entry[5]]) & libc::POLLIN != 0);
+    Ok(reading.map(|&[a, b, c, d, ..]| u32::from_ne_bytes([a, b, c, d]).into()).collect())
+}
+
+fn selected(pid: i32, count: u64, address: u64) -> io::Result<Vec<u64>> {
+    let count = count.min(MOST_DESCRIPTORS);
+    let bits = memory(pid, address, count.div_ceil(8))?;
+    Ok((0..count)
+        .filter(|descriptor| bits[*descriptor as usize / 8] >> (descriptor % 8) & 1 == 1)
+        .collect())
+}
+
+fn epolled(pid: i32, epoll: u64) -> io::Result<Vec<u64>> {
+    let entries = fs::read_to_string(format!("/proc/{pid}/fdinfo/{epoll}"))?;
+    let reading =
+        entries.lines().filter_map(|line| match line.split_whitespace().collect::<Vec<_>>()[..] {
+            ["tfd:", descriptor, "events:", events, ..]
+                if u32::from_str_radix(events, 16).ok()? & 1 == 1 =>
+            {
+                descriptor.parse().ok()
+            }
+            _ => None,
+        });
+    Ok(reading.take(MOST_DESCRIPTORS as usize).collect())
+}
+
+fn is_tcp(pid: i32, descriptor: u64) -> bool {
+    let mut protocol = [0; 32];
+    let found = rustix::fs::getxattr(
+        format!("/proc/{pid}/fd/{descriptor}"),
+        "system.sockprotoname",
+        &mut protocol,
+    );
+    found.is_ok() && protocol.starts_with(b"TCP")
+}
+
+fn memory(pid: i32, address: u64, length: u64) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; length as usize];
+    File::open(format!("/proc/{pid}/mem"))?.read_exact_at(&mut bytes, address)?;
+    Ok(bytes)
+}

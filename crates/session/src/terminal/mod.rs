@@ -1,0 +1,7 @@
+//! The language of terminals. No I/O.
+
+pub(crate) mod escapes;
+pub(crate) mod keys;
+pub(crate) mod modes;
+pub(crate) mod queries;
+pub(crate) mod screen;

@@ -1,0 +1,76 @@
+//! Runs at which nobody can type.
+
+use std::io;
+use std::time::Instant;
+
+use ados_store::{Session, Status};
+
+use crate::launch::{Company, Stdin};
+use crate::protocol::{Frame, Reply, Request, View};
+use crate::wait::SLOWEST_SAMPLE;
+use crate::{Result, Sessions, Settings};
+
+/// How an unattended run ended.
+pub struct Ending {
+    pub status: Status,
+    /// It was killed because it went on waiting for someone to type.
+    pub wanted_input: bool,
+}
+
+impl Sessions {
+    /// Runs the session to its end with empty input. It is killed if this process dies first.
+    pub fn run_unattended(&self, session: &Session, settings: &Settings) -> Result<Ending> {
+        let view = Some(View::Status);
+        let company = Company {
+            view,
+            size: None,
+            stdin: Stdin::Empty,
+            attended: false,
+            ends_with_launcher: true,
+        };
+        let mut keeper = self.launch(session, settings, &company)?;
+        let (mut prompts, mut wanted_input) = (Prompts::default(), false);
+        loop {
+            // A write fails only when the keeper has gone, which the next read reports.
+            let _ = match keeper.incoming.next(Some(Instant::now() + SLOWEST_SAMPLE)) {
+                Ok(Frame::Message(Reply::Status(status))) if status.state.has_ended() => {
+                    return Ok(Ending { status, wanted_input });
+                }
+                Ok(Frame::Message(Reply::Input(probe))) if probe.is_waiting() => {
+                    match prompts.answer() {
+                        Some(keys) => keeper.outgoing.type_bytes(keys),
+                        None => {
+                            wanted_input = true;
+                            keeper.outgoing.send(&Request::Kill)
+                        }
+                    }
+                }
+                Ok(_) => Ok(()),
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+                    keeper.outgoing.send(&Request::ProbeInput)
+                }
+                Err(_) => {
+                    return Ok(Ending { status: self.after_owner(session)?.status, wanted_input });
+                }
+            };
+        }
+    }
+}
+
+/// Answers prompts with the end of the file, as if there were no terminal. `sudo` and `ssh` give up
+/// on the third; a program that asks once more never will.
+#[derive(Default)]
+pub(crate) struct Prompts(u32);
+
+impl Prompts {
+    const ANSWERED: u32 = 3;
+
+    pub(crate) fn answer(&mut self) -> Option<&'static [u8]> {
+        self.0 += 1;
+        (self.0 <= Self::ANSWERED).then_some(b"\x04")
+    }
+
+    pub(crate) fn is_first(&self) -> bool {
+        self.0 == 0
+    }
+}

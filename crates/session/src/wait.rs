@@ -1,0 +1,139 @@
+//! Waiting for a session to need attention, and following its log.
+
+use std::io;
+use std::time::{Duration, Instant};
+
+use ados_store::{Session, State};
+use regex::Regex;
+use serde::Serialize;
+
+use crate::error::Doing;
+use crate::log::{Chunk, LogReader, TextReader};
+use crate::watch::Watch;
+use crate::{Result, Sessions};
+
+/// The kernel has no event for "blocked on its terminal", so the waiter looks: often at first and
+/// after output, when a prompt is likely, then less and less.
+const FIRST_SAMPLE: Duration = Duration::from_millis(5);
+pub(crate) const SLOWEST_SAMPLE: Duration = Duration::from_millis(250);
+
+/// What to wake for, apart from the session's end, a pause and a prompt.
+#[derive(Default)]
+pub struct Until<'a> {
+    /// Matched against each line of clean text.
+    pub pattern: Option<Regex>,
+    /// Is given the output piece by piece, and says whether it has held an error so far.
+    pub error: Option<&'a mut ErrorSpotter>,
+    /// Only output from this cursor on counts. By default, all since the session was last started.
+    pub since: Option<u64>,
+    pub timeout: Option<Duration>,
+}
+
+type ErrorSpotter = dyn FnMut(&[u8]) -> bool;
+
+pub struct Waited {
+    pub session: Session,
+    pub woke: Woke,
+    /// The first line that matched.
+    pub matched: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Woke {
+    Match,
+    Error,
+    End,
+    Pause,
+    Input,
+    Timeout,
+}
+
+impl Sessions {
+    pub fn wait(&self, session: &Session, mut until: Until<'_>) -> Result<Waited> {
+        let folder = self.home().create_session(&session.id)?;
+        let watch = Watch::new(&folder);
+        let deadline = until.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
+        let since = until.since.unwrap_or(session.status.log_start);
+        let mut lines = until
+            .pattern
+            .take()
+            .map(|pattern| TextReader::new(LogReader::new(&folder, since), Some(pattern)));
+        let mut output = LogReader::new(&folder, since);
+        let mut interval = FIRST_SAMPLE;
+        loop {
+            // The state first: output from before an end or a prompt is then sure to be in the log.
+            let session = self.get(&session.id)?;
+            let needs_input = self.needs_input(&session);
+            let matched =
+                lines.as_mut().map(first_line).transpose().doing("read the log")?.flatten();
+            let has_error = until
+                .error
+                .as_mut()
+                .map(|spot| spots_error(&mut output, spot))
+                .transpose()
+                .doing("read the log")?;
+            let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+            let woke = match session.status.state {
+                _ if matched.is_some() => Woke::Match,
+                _ if has_error == Some(true) => Woke::Error,
+                State::Completed | State::Failed => Woke::End,
+                State::Paused => Woke::Pause,
+                _ if needs_input => Woke::Input,
+                _ if left == Some(Duration::ZERO) => Woke::Timeout,
+                _ => {
+                    let sleep = left.map_or(interval, |left| left.min(interval));
+                    interval = pace(&watch, sleep).doing("wait for the session")?;
+                    continue;
+                }
+            };
+            return Ok(Waited { session, woke, matched });
+        }
+    }
+
+    /// Calls `read` whenever the log may have grown, and a last time when the session has ended.
+    pub fn follow<E: From<crate::Error>>(
+        &self,
+        session: &Session,
+        mut read: impl FnMut() -> Result<(), E>,
+    ) -> Result<(), E> {
+        let watch =
+            Watch::new(&self.home().create_session(&session.id).map_err(crate::Error::from)?);
+        loop {
+            let has_ended = self.get(&session.id)?.status.state.has_ended();
+            read()?;
+            if has_ended {
+                return Ok(());
+            }
+            pace(&watch, SLOWEST_SAMPLE).doing("wait for the session")?;
+        }
+    }
+}
+
+/// Sleeps until a change or for `interval`, and returns the next interval.
+fn pace(watch: &Watch, interval: Duration) -> io::Result<Duration> {
+    // A flood of output would otherwise wake us for every write, and slow the command down.
+    std::thread::sleep(FIRST_SAMPLE.min(interval));
+    let changed = watch.sleep(interval.saturating_sub(FIRST_SAMPLE))?;
+    Ok(if changed { FIRST_SAMPLE } else { (interval * 2).clamp(FIRST_SAMPLE, SLOWEST_SAMPLE) })
+}
+
+fn first_line(reader: &mut TextReader) -> io::Result<Option<String>> {
+    let first_of = |text: &str| text.lines().next().map(String::from);
+    let mut found = None;
+    reader.read_lines(|text| {
+        found = found.take().or_else(|| first_of(text));
+        Ok(())
+    })?;
+    Ok(found.or_else(|| first_of(&reader.unsettled())))
+}
+
+fn spots_error(output: &mut LogReader, spot: &mut impl FnMut(&[u8]) -> bool) -> io::Result<bool> {
+    output.renew_limit()?;
+    while let Some(chunk) = output.next_chunk()? {
+        if matches!(chunk, Chunk::Bytes(bytes) if spot(bytes)) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
+}
