@@ -1,1 +1,33 @@
-fn main() {}
+//! The `ados` command: a thin front on the other crates.
+
+mod arguments;
+mod cli;
+mod commands;
+mod config;
+mod console;
+mod context;
+mod error;
+mod output;
+mod view;
+
+use std::env;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    if env::args_os().skip(1).eq([ados_session::KEEPER_ARGUMENT]) {
+        return ados_session::keeper::run();
+    }
+    let cli = match cli::parse() {
+        Ok(cli) => cli,
+        Err(exit) => return exit,
+    };
+    let (json, own_failure) = (cli.global.json, cli.command.own_failure_status());
+    match context::Context::new(cli.global).and_then(|context| cli.command.run(&context)) {
+        Ok(exit) => exit,
+        Err(error) if error.is_broken_pipe() => ExitCode::SUCCESS,
+        Err(error) => {
+            error.report(json);
+            ExitCode::from(own_failure)
+        }
+    }
+}

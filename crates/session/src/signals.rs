@@ -66,3 +66,9 @@ impl Drop for Signals {
         }
     }
 }
+
+/// "SIGSEGV" for 11.
+pub fn signal_name(number: i32) -> String {
+    signal_hook::low_level::signal_name(number)
+        .map_or_else(|| format!("signal {number}"), String::from)
+}

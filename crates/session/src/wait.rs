@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use crate::error::Doing;
-use crate::log::{Chunk, LogReader, TextReader};
+use crate::log::{self, Chunk, LogReader, TextReader};
 use crate::watch::Watch;
 use crate::{Result, Sessions};
 
@@ -34,8 +34,11 @@ type ErrorSpotter = dyn FnMut(&[u8]) -> bool;
 pub struct Waited {
     pub session: Session,
     pub woke: Woke,
+    pub needs_input: bool,
     /// The first line that matched.
     pub matched: Option<String>,
+    /// How far the output had got.
+    pub cursor: u64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]
@@ -65,6 +68,7 @@ impl Sessions {
             // The state first: output from before an end or a prompt is then sure to be in the log.
             let session = self.get(&session.id)?;
             let needs_input = self.needs_input(&session);
+            let cursor = log::extent(&folder).doing("read the log")?.end;
             let matched =
                 lines.as_mut().map(first_line).transpose().doing("read the log")?.flatten();
             let has_error = until
@@ -87,7 +91,9 @@ impl Sessions {
                     continue;
                 }
             };
-            return Ok(Waited { session, woke, matched });
+            // Past the matched line, so that a wait from there doesn't find it again.
+            let cursor = lines.map_or(cursor, |lines| lines.cursor());
+            return Ok(Waited { session, woke, needs_input, matched, cursor });
         }
     }
 
@@ -129,7 +135,7 @@ fn first_line(reader: &mut TextReader) -> io::Result<Option<String>> {
 }
 
 fn spots_error(output: &mut LogReader, spot: &mut impl FnMut(&[u8]) -> bool) -> io::Result<bool> {
-    output.renew_limit()?;
+    output.limit_to_now()?;
     while let Some(chunk) = output.next_chunk()? {
         if matches!(chunk, Chunk::Bytes(bytes) if spot(bytes)) {
             return Ok(true);

@@ -41,23 +41,18 @@ impl LogReader {
         }
     }
 
-    /// Reads no further than the log goes now, so that a fast command can't keep the reader busy for ever.
-    pub fn up_to_now(mut self) -> io::Result<Self> {
-        self.renew_limit()?;
+    /// Reads up to now, with a mask in place of each secret that the keeper marked.
+    pub fn masked(mut self) -> io::Result<Self> {
+        self.limit_to_now()?;
+        for segment in segments(&self.folder)? {
+            self.secrets.extend(read_marks(&segment.secrets_path(&self.folder))?);
+        }
+        self.secrets.sort_by_key(|place| std::cmp::Reverse(place.start));
         Ok(self)
     }
 
-    /// Reads up to now, with a mask in place of each secret that the keeper marked.
-    pub fn masked(self) -> io::Result<Self> {
-        let mut reader = self.up_to_now()?;
-        for segment in segments(&reader.folder)? {
-            reader.secrets.extend(read_marks(&segment.secrets_path(&reader.folder))?);
-        }
-        reader.secrets.sort_by_key(|place| std::cmp::Reverse(place.start));
-        Ok(reader)
-    }
-
-    pub(crate) fn renew_limit(&mut self) -> io::Result<()> {
+    /// Reads no further than the log goes now, so that a fast command can't keep the reader busy for ever.
+    pub fn limit_to_now(&mut self) -> io::Result<()> {
         self.stop_at = super::extent(&self.folder)?.end;
         Ok(())
     }

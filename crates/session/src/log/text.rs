@@ -39,7 +39,7 @@ impl TextReader {
 
     /// Passes on the whole lines that have come since the last call.
     pub fn read_lines(&mut self, mut each: impl FnMut(&str) -> io::Result<()>) -> io::Result<()> {
-        self.reader.renew_limit()?;
+        self.reader.limit_to_now()?;
         loop {
             let start = self.reader.cursor();
             let text = match self.reader.next_chunk()? {
@@ -82,11 +82,15 @@ impl TextReader {
             return (text, self.reader.cursor());
         }
         if self.filter.is_none() {
-            return (text, self.reader.cursor() - self.cleaner.held() as u64);
+            return (text, self.cursor());
         }
         // Half a line can't be judged yet, so the next read starts with it.
         text.truncate(text.rfind('\n').map_or(0, |at| at + 1));
         (text, self.line_start)
+    }
+
+    pub(crate) fn cursor(&self) -> u64 {
+        self.reader.cursor() - self.cleaner.held() as u64
     }
 
     /// How many bytes lay in gaps.

@@ -133,7 +133,8 @@ fn activity(pid: i32, thread: i32, device: u64) -> Activity {
 fn polled(pid: i32, address: u64, count: u64) -> io::Result<Vec<u64>> {
     let entries = memory(pid, address, count.min(MOST_DESCRIPTORS) * 8)?;
     let entries = entries.as_chunks::<8>().0.iter();
-    let reading = entries.filter(|entry| i16::from_ne_bytes([entry[4], entry[5]]) & libc::POLLIN != 0);
+    let reading =
+        entries.filter(|entry| i16::from_ne_bytes([entry[4], entry[5]]) & libc::POLLIN != 0);
     Ok(reading.map(|&[a, b, c, d, ..]| u32::from_ne_bytes([a, b, c, d]).into()).collect())
 }
 

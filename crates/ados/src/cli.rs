@@ -1,0 +1,67 @@
+//! The command line as a whole. Each command's own flags are in its file under `commands`.
+
+use std::env;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser};
+
+use crate::commands::{Command, OWN_FAILURE, OWN_FAILURE_OF_RUN};
+use crate::error::CliError;
+
+const EXAMPLES: &str = "\
+Examples:
+  ados fix -- cargo test             find the cause, repair it, and run again
+  make 2>&1 | ados why               find the cause in any log
+  ados run --detach -- make world    start a job that outlives this terminal
+
+ID is a session's id, the start of one, its name, or `last`.";
+
+/// Runs commands in durable terminals, finds the cause when they fail, and repairs it.
+#[derive(Parser)]
+#[command(name = "ados", version, after_help = EXAMPLES, max_term_width = 100)]
+pub(crate) struct Cli {
+    #[command(flatten)]
+    pub global: Global,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options for every command")]
+pub(crate) struct Global {
+    /// Work as if started in DIR
+    #[arg(short = 'C', value_name = "DIR", global = true)]
+    pub directory: Option<PathBuf>,
+    /// Read this config file instead of the usual one
+    #[arg(long, value_name = "FILE", global = true)]
+    pub config: Option<PathBuf>,
+    /// Print one JSON value
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+/// Prints the help, the version or the mistake, and gives the exit status, when there is nothing to run.
+pub(crate) fn parse() -> Result<Cli, ExitCode> {
+    Cli::try_parse().map_err(|error| {
+        let _ = error.print();
+        if !error.use_stderr() {
+            return ExitCode::SUCCESS;
+        }
+        if env::args_os()
+            .take_while(|argument| argument != "--")
+            .any(|argument| argument == "--json")
+        {
+            let text = error.render().to_string();
+            let message =
+                text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+            CliError::new(message).with_hint("`ados --help` lists the commands").report_as_json();
+        }
+        let partial = Cli::command().ignore_errors(true).try_get_matches().unwrap_or_default();
+        ExitCode::from(if matches!(partial.subcommand_name(), Some("run" | "start")) {
+            OWN_FAILURE_OF_RUN
+        } else {
+            OWN_FAILURE
+        })
+    })
+}

@@ -1,0 +1,27 @@
+use std::process::ExitCode;
+
+use crate::arguments::SessionArgument;
+use crate::console;
+use crate::context::Context;
+use crate::error::Result;
+use crate::view::session::report_change;
+
+#[derive(clap::Args)]
+#[command(after_help = "Ctrl-\\ detaches, unless the config sets another `detach_key`.")]
+pub(crate) struct Args {
+    #[command(flatten)]
+    session: SessionArgument,
+    /// Only watch: type nothing, and leave the terminal's size alone
+    #[arg(long)]
+    read_only: bool,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let (sessions, session) = (context.sessions()?, context.session(&args.session.id)?);
+    let parting = console::join(context, &session, |console| {
+        sessions.attach(&session, args.read_only, console)
+    })?;
+    let exit = console::conclude(&session, &parting);
+    report_change(context, &session)?;
+    Ok(exit)
+}

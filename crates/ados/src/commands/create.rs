@@ -1,0 +1,41 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use ados_store::{Kind, Session};
+
+use crate::arguments::{self, CommandArguments};
+use crate::context::Context;
+use crate::error::{CliError, Result};
+use crate::output;
+use crate::view::session::SessionJson;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// A name to use in place of the id
+    #[arg(long)]
+    name: Option<String>,
+    /// Kill the command after running this long, such as 90s or 2h; pauses don't count
+    #[arg(long, value_name = "TIME", value_parser = arguments::time_limit)]
+    timeout: Option<Duration>,
+    #[command(flatten)]
+    command: CommandArguments,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let session = create(args, context)?;
+    match context.json {
+        true => output::json(&SessionJson::new(&session, false))?,
+        false => output::line(&session.id)?,
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub(super) fn create(args: Args, context: &Context) -> Result<Session> {
+    let missing = || {
+        CliError::new("no command was given")
+            .with_hint("add `-- PROGRAM ARG…` or `-c 'shell text'`")
+    };
+    let mut new = context.new_session(Kind::Run, args.command.command().ok_or_else(missing)?)?;
+    (new.name, new.timeout) = (args.name, args.timeout);
+    Ok(context.sessions()?.create(&new)?)
+}

@@ -1,0 +1,60 @@
+use std::process::ExitCode;
+
+use ados_store::{Filter, Session};
+use jiff::Timestamp;
+
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::{self, brief};
+use crate::view::session::{SessionJson, standing};
+
+#[derive(clap::Args)]
+#[command(after_help = "Sessions that have not ended are always listed, whatever their project.")]
+pub(crate) struct Args {
+    /// List the ended sessions of every project
+    #[arg(long)]
+    all: bool,
+    /// How many ended sessions to list, newest first
+    #[arg(long, value_name = "N", default_value_t = 20)]
+    limit: u32,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let project = (!args.all).then(|| context.project.root());
+    let listed = context.sessions()?.list(Filter { project, most: Some(args.limit) })?;
+    let listed = listed.iter().zip(context.sessions()?.need_input(&listed));
+    if context.json {
+        output::json(
+            &listed
+                .map(|(session, needs_input)| SessionJson::new(session, needs_input))
+                .collect::<Vec<_>>(),
+        )?;
+    } else if listed.len() == 0 {
+        output::note(if args.all {
+            "no sessions"
+        } else {
+            "no sessions here; --all looks in every project"
+        });
+    } else {
+        let heading = ["ID", "NAME", "KIND", "STATE", "AGE", "COMMAND"].map(String::from).into();
+        let rows = listed.map(|(session, needs_input)| row(session, needs_input, context));
+        output::line(output::table(&[heading].into_iter().chain(rows).collect::<Vec<_>>()))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn row(session: &Session, needs_input: bool, context: &Context) -> Vec<String> {
+    let age = Timestamp::now().duration_since(session.created_at).try_into().unwrap_or_default();
+    let mut command = brief(&session.command.to_string(), 50);
+    if session.project != context.project.root() {
+        command += &format!("  (in {})", brief(&session.project.to_string_lossy(), 60));
+    }
+    vec![
+        session.id.clone(),
+        session.name.clone().unwrap_or_else(|| "-".into()),
+        session.kind.to_string(),
+        standing(&session.status, needs_input),
+        output::duration(age),
+        command,
+    ]
+}

@@ -1,0 +1,84 @@
+//! One file a command: its flags, and a `run` that returns the exit status.
+
+mod attach;
+mod create;
+mod kill;
+mod logs;
+mod ls;
+mod pause;
+mod resume;
+mod rm;
+mod run;
+mod screen;
+mod send;
+mod show;
+mod start;
+mod wait;
+
+use std::process::ExitCode;
+
+use crate::arguments::SessionArgument;
+use crate::context::Context;
+use crate::error::Result;
+
+/// Bad usage or set-up.
+pub(crate) const OWN_FAILURE: u8 = 2;
+/// The same, for commands that otherwise pass a command's status on.
+pub(crate) const OWN_FAILURE_OF_RUN: u8 = 125;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Run a command in a terminal that outlives this one
+    Run(run::Args),
+    /// Store a session without starting it
+    Create(create::Args),
+    /// Start a created session, or a lost or failed one again
+    Start(start::Args),
+    /// List sessions
+    Ls(ls::Args),
+    /// Show how a session stands
+    Show(show::Args),
+    /// Join a session's terminal
+    Attach(attach::Args),
+    /// Print a session's output as clean text
+    Logs(logs::Args),
+    /// Print what a session's terminal shows
+    Screen(SessionArgument),
+    /// Type into a session's terminal
+    Send(send::Args),
+    /// Wait until a session ends, pauses, needs input or prints a pattern
+    Wait(wait::Args),
+    /// Freeze every process of a session
+    Pause(SessionArgument),
+    /// Let a paused session go on
+    Resume(SessionArgument),
+    /// End a session and every process of it
+    Kill(SessionArgument),
+    /// Delete sessions that have ended, with their logs
+    Rm(rm::Args),
+}
+
+impl Command {
+    pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
+        match self {
+            Self::Run(args) => run::run(args, context),
+            Self::Create(args) => create::run(args, context),
+            Self::Start(args) => start::run(args, context),
+            Self::Ls(args) => ls::run(args, context),
+            Self::Show(args) => show::run(args, context),
+            Self::Attach(args) => attach::run(args, context),
+            Self::Logs(args) => logs::run(args, context),
+            Self::Screen(args) => screen::run(args, context),
+            Self::Send(args) => send::run(args, context),
+            Self::Wait(args) => wait::run(args, context),
+            Self::Pause(args) => pause::run(args, context),
+            Self::Resume(args) => resume::run(args, context),
+            Self::Kill(args) => kill::run(args, context),
+            Self::Rm(args) => rm::run(args, context),
+        }
+    }
+
+    pub(crate) fn own_failure_status(&self) -> u8 {
+        if matches!(self, Self::Run(_) | Self::Start(_)) { OWN_FAILURE_OF_RUN } else { OWN_FAILURE }
+    }
+}

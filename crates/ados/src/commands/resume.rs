@@ -1,0 +1,19 @@
+use std::process::ExitCode;
+
+use ados_store::Reason;
+
+use crate::arguments::SessionArgument;
+use crate::context::Context;
+use crate::error::Result;
+use crate::view::session::report_change;
+
+pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> {
+    let session = context.session(&args.id)?;
+    if matches!(session.status.reason, Some(Reason::Order | Reason::Human)) {
+        return Err(
+            ados_session::Error::WrongState { action: "resume", session: session.into() }.into()
+        );
+    }
+    context.sessions()?.keeper(&session, "resume")?.resume()?;
+    report_change(context, &session)
+}

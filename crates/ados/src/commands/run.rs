@@ -1,0 +1,30 @@
+use std::process::ExitCode;
+
+use ados_store::State;
+
+use super::{create, start};
+use crate::context::Context;
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    /// Print the session's id and return at once
+    #[arg(long)]
+    detach: bool,
+    #[command(flatten)]
+    session: create::Args,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    // A bad config should leave no session behind.
+    context.config()?;
+    let session = create::create(args.session, context)?;
+    start::start(&session, args.detach, context).inspect_err(|_| {
+        let Ok(sessions) = context.sessions() else { return };
+        if let Ok(unstarted) = sessions.get(&session.id)
+            && unstarted.status.state == State::Created
+        {
+            let _ = sessions.remove(&unstarted);
+        }
+    })
+}

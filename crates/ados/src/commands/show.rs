@@ -1,0 +1,94 @@
+use std::process::ExitCode;
+
+use ados_session::log;
+use ados_store::{Event, Session};
+use bytesize::ByteSize;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+
+use crate::arguments::SessionArgument;
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::{self, brief, safe};
+use crate::view::session::{SessionJson, describe_stop, elapsed, next_step, standing, survivors};
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    session: SessionArgument,
+    /// Add its events; their kinds and data may change between releases
+    #[arg(long)]
+    events: bool,
+}
+
+#[derive(Serialize)]
+struct ShowJson<'a> {
+    #[serde(flatten)]
+    session: SessionJson<'a>,
+    output_bytes: u64,
+    omitted_bytes: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    events: Option<Vec<Event>>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let (sessions, session) = (context.sessions()?, context.session(&args.session.id)?);
+    let needs_input = sessions.needs_input(&session);
+    let extent = log::extent(&sessions.folder(&session))?;
+    let events = args.events.then(|| sessions.store().events(&session.id)).transpose()?;
+    if context.json {
+        let session = SessionJson::new(&session, needs_input);
+        output::json(&ShowJson {
+            session,
+            output_bytes: extent.end,
+            omitted_bytes: extent.end - extent.kept,
+            events,
+        })?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    output::line(output::table(&facts(&session, needs_input, extent)))?;
+    for event in events.unwrap_or_default() {
+        output::line(format_args!(
+            "{:.3}  {}  {}",
+            event.at,
+            brief(&event.kind, 40),
+            safe(&event.data.to_string())
+        ))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn facts(session: &Session, needs_input: bool, extent: log::Extent) -> Vec<Vec<String>> {
+    let status = &session.status;
+    let started =
+        session.started_at.map(|at| at.to_zoned(TimeZone::system()).strftime("%F %T").to_string());
+    let omitted = if extent.kept < extent.end {
+        format!(", of which {} is kept", ByteSize(extent.kept))
+    } else {
+        String::new()
+    };
+    let mut facts = vec![
+        ("id", Some(session.id.clone())),
+        ("name", session.name.clone()),
+        ("run of", session.parent.clone()),
+        ("state", Some(standing(status, needs_input))),
+        ("command", Some(safe(&session.command.to_string()).into())),
+        ("folder", Some(safe(&session.cwd.to_string_lossy()).into())),
+        (
+            "pid",
+            status
+                .process
+                .as_ref()
+                .filter(|_| status.state.is_live())
+                .map(|process| process.pid.to_string()),
+        ),
+        ("started", started),
+        ("time", elapsed(session).map(output::duration)),
+        ("limit", session.timeout.map(output::duration)),
+        ("output", (extent.end > 0).then(|| format!("{}{omitted}", ByteSize(extent.end)))),
+        ("survivors", survivors(status)),
+    ];
+    facts.extend(status.stops.iter().map(|stop| ("stop", Some(describe_stop(stop)))));
+    facts.push(("next", next_step(&session.id, status, needs_input)));
+    facts.into_iter().filter_map(|(name, value)| Some(vec![name.into(), value?])).collect()
+}

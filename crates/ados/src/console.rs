@@ -1,0 +1,90 @@
+//! This process's terminal or pipes, lent to a session by `run`, `start` and `attach`.
+
+use std::io::{self, IsTerminal};
+use std::os::fd::AsFd;
+use std::process::ExitCode;
+
+use ados_session::relay::{Console, Notice, Parting};
+use ados_store::{Reason, Session};
+
+use crate::commands::OWN_FAILURE_OF_RUN;
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::{self, DIM};
+use crate::view::session::{describe_stop, exit_status, next_step, standing, survivors};
+
+/// Under `--json` the command's output goes to stderr, since stdout is for the one value.
+pub(crate) fn join(
+    context: &Context,
+    session: &Session,
+    relay: impl FnOnce(Console<'_>) -> ados_session::Result<Parting>,
+) -> Result<Parting> {
+    let output = if context.json {
+        io::stderr().as_fd().try_clone_to_owned()
+    } else {
+        io::stdout().as_fd().try_clone_to_owned()
+    };
+    let mut notice = |notice: Notice<'_>| match notice {
+        Notice::Paused(status) => {
+            let stop = status
+                .stops
+                .last()
+                .map(|stop| format!(": {}", describe_stop(stop)))
+                .unwrap_or_default();
+            let next = next_step(&session.id, status, false).unwrap_or_default();
+            aside(&format!("{}{stop}; {next}", standing(status, false)));
+        }
+        Notice::NobodyToType => aside(
+            "the command asks for input and there is no terminal, so it gets the end of the file",
+        ),
+    };
+    Ok(relay(Console {
+        output: output?.into(),
+        detach_key: context.config()?.detach_key.clone(),
+        notice: &mut notice,
+    })?)
+}
+
+/// Says what the command's own output and status don't, and gives the exit status.
+pub(crate) fn conclude(session: &Session, parting: &Parting) -> ExitCode {
+    let id = &session.id;
+    let status = match parting {
+        Parting::Ended(status) => status,
+        Parting::Detached => {
+            aside(&format!("detached from {id}; `ados attach {id}` returns to it"));
+            return ExitCode::SUCCESS;
+        }
+        Parting::NeedsInput => {
+            aside(&format!(
+                "{id} is still waiting for input; answer with `ados send {id} TEXT`, or `ados kill {id}`"
+            ));
+            return OWN_FAILURE_OF_RUN.into();
+        }
+    };
+    match (status.reason, session.timeout) {
+        (Some(Reason::Timeout), Some(limit)) => {
+            aside(&format!("{id} was killed at its time limit of {}", output::duration(limit)))
+        }
+        (Some(Reason::Killed), _) => aside(&format!("{id} was killed")),
+        (Some(Reason::Lost), _) => aside(&format!(
+            "the keeper of {id} has died; `ados start {id}` starts the command again"
+        )),
+        // A shell reports a crash, and keeps quiet about these two.
+        (Some(Reason::Signal), _)
+            if !matches!(status.signal, Some(libc::SIGINT | libc::SIGPIPE)) =>
+        {
+            aside(&format!("{id} {}", standing(status, false)));
+        }
+        _ => {}
+    }
+    if let Some(survivors) = survivors(status) {
+        aside(&format!("the command left {survivors} running; `ados kill {id}` ends what it left"));
+    }
+    exit_status(status).unwrap_or(OWN_FAILURE_OF_RUN.into())
+}
+
+/// A line of ours among the command's, on a terminal that may be in raw mode.
+fn aside(text: &str) {
+    let (before, after) = if io::stderr().is_terminal() { ("\r\n", "\r") } else { ("", "") };
+    output::note(format_args!("{before}{DIM}ados: {text}{DIM:#}{after}"));
+}

@@ -1,0 +1,66 @@
+//! The one error that commands return: a message with its causes, and what to do about it.
+
+use std::io;
+
+use serde_json::json;
+
+use crate::output::{self, BAD, BOLD, safe};
+
+pub(crate) type Result<T, E = CliError> = std::result::Result<T, E>;
+
+#[derive(Debug)]
+pub(crate) struct CliError {
+    cause: anyhow::Error,
+    hint: Option<String>,
+}
+
+impl CliError {
+    pub(crate) fn new(message: impl Into<String>) -> Self {
+        Self { cause: anyhow::Error::msg(message.into()), hint: None }
+    }
+
+    pub(crate) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    pub(crate) fn is_broken_pipe(&self) -> bool {
+        self.cause
+            .downcast_ref::<io::Error>()
+            .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    }
+
+    pub(crate) fn report(&self, json: bool) {
+        output::note(format_args!("{BAD}error:{BAD:#} {}", safe(&format!("{:#}", self.cause))));
+        if let Some(hint) = &self.hint {
+            output::note(format_args!("{BOLD}hint:{BOLD:#} {}", safe(hint)));
+        }
+        if json {
+            self.report_as_json();
+        }
+    }
+
+    pub(crate) fn report_as_json(&self) {
+        let _ = output::json(
+            &json!({"error": {"message": format!("{:#}", self.cause), "hint": self.hint}}),
+        );
+    }
+}
+
+impl From<io::Error> for CliError {
+    fn from(error: io::Error) -> Self {
+        Self { cause: error.into(), hint: None }
+    }
+}
+
+macro_rules! from_error_with_hint {
+    ($($error:ty),* $(,)?) => {$(
+        impl From<$error> for CliError {
+            fn from(error: $error) -> Self {
+                Self { hint: error.hint(), cause: error.into() }
+            }
+        }
+    )*};
+}
+
+from_error_with_hint!(ados_model::ModelError);
+from_error_with_hint!(ados_session::Error, ados_store::Error);

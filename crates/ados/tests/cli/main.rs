@@ -1,0 +1,4 @@
+//! The binary, used as people and agents use it.
+
+mod sandbox;
+mod sessions;
