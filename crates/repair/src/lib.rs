@@ -1,3 +1,4 @@
 //! The repair loop and its proposers.
 
+pub mod evidence;
 pub mod propose;

@@ -137,10 +137,7 @@ impl Store {
         );
         self.select(
             &condition,
-            params![
-                filter.project.map(Path::to_string_lossy),
-                filter.most.map_or(-1, i64::from)
-            ],
+            params![filter.project.map(Path::to_string_lossy), filter.most.map_or(-1, i64::from)],
         )
     }
 

@@ -81,8 +81,7 @@ fn a_short_list_still_has_every_session_that_has_not_ended() {
     sessions[1..].iter().for_each(|session| end(&store, session));
     end(&store, &store.create(&run_in("/b")).unwrap());
 
-    let listed =
-        store.list(Filter { project: Some(Path::new("/a")), most: Some(1) }).unwrap();
+    let listed = store.list(Filter { project: Some(Path::new("/a")), most: Some(1) }).unwrap();
     assert_eq!(
         listed.iter().map(|s| &s.id).collect::<Vec<_>>(),
         [&sessions[3].id, &sessions[0].id]

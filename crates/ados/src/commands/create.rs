@@ -10,6 +10,7 @@ use crate::output;
 use crate::view::session::SessionJson;
 
 #[derive(clap::Args)]
+#[group(id = "new_session")]
 pub(crate) struct Args {
     /// A name to use in place of the id
     #[arg(long)]

@@ -14,6 +14,7 @@ mod send;
 mod show;
 mod start;
 mod wait;
+mod why;
 
 use std::process::ExitCode;
 
@@ -28,6 +29,8 @@ pub(crate) const OWN_FAILURE_OF_RUN: u8 = 125;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Find the cause of a failure in a session or any log
+    Why(why::Args),
     /// Run a command in a terminal that outlives this one
     Run(run::Args),
     /// Store a session without starting it
@@ -61,6 +64,7 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
+            Self::Why(args) => why::run(args, context),
             Self::Run(args) => run::run(args, context),
             Self::Create(args) => create::run(args, context),
             Self::Start(args) => start::run(args, context),

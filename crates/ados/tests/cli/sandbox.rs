@@ -68,8 +68,13 @@ impl Sandbox {
         let real_home = env::home_dir().unwrap_or_default();
         let mut command = Command::new(program);
         command.current_dir(self.project()).stdin(Stdio::null()).env_clear();
-        command.env("ADOS_HOME", self.home()).env("HOME", self.outside("user")).env("LANG", "C.UTF-8");
-        command.envs(["PATH", "RUSTUP_TOOLCHAIN"].iter().filter_map(|name| Some((name, env::var_os(name)?))));
+        command
+            .env("ADOS_HOME", self.home())
+            .env("HOME", self.outside("user"))
+            .env("LANG", "C.UTF-8");
+        command.envs(
+            ["PATH", "RUSTUP_TOOLCHAIN"].iter().filter_map(|name| Some((name, env::var_os(name)?))),
+        );
         for (name, usual) in [("RUSTUP_HOME", ".rustup"), ("PYENV_ROOT", ".pyenv")] {
             command.env(name, env::var_os(name).unwrap_or(real_home.join(usual).into()));
         }
@@ -101,13 +106,16 @@ impl Sandbox {
 
     /// `wait --json`, which must not time out.
     pub(crate) fn wait(&self, id: &str, options: &[&str]) -> Value {
-        self.ados(&[&["wait", id, "--json", "--timeout", PATIENCE], options].concat()).success().json()
+        self.ados(&[&["wait", id, "--json", "--timeout", PATIENCE], options].concat())
+            .success()
+            .json()
     }
 }
 
 impl Drop for Sandbox {
     fn drop(&mut self) {
-        let listed: Value = serde_json::from_str(&self.ados(&["ls", "--json", "--all"]).stdout).unwrap_or_default();
+        let listed: Value =
+            serde_json::from_str(&self.ados(&["ls", "--json", "--all"]).stdout).unwrap_or_default();
         for session in listed.as_array().into_iter().flatten() {
             if session["ended_at"].is_null() || session["survivors"][0].is_object() {
                 self.ados(&["kill", session["id"].as_str().unwrap()]);
@@ -144,7 +152,8 @@ impl Ran {
 impl From<Output> for Ran {
     fn from(output: Output) -> Self {
         use std::os::unix::process::ExitStatusExt;
-        let status = output.status.code().or(output.status.signal().map(|number| 128 + number)).unwrap();
+        let status =
+            output.status.code().or(output.status.signal().map(|number| 128 + number)).unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into();
         Self { status, stdout: text(&output.stdout), stderr: text(&output.stderr) }
     }

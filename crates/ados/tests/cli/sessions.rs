@@ -10,6 +10,9 @@ fn a_run_has_a_terminal_and_keeps_its_status_and_output() {
     assert_eq!((ran.status, &*ran.stdout, &*ran.stderr), (7, "on a terminal\n", ""));
 
     let shown = sandbox.json(&["show", "check"]);
-    assert_eq!((&shown["state"], &shown["reason"], &shown["exit_code"]), (&"failed".into(), &"exit".into(), &7.into()));
+    assert_eq!(
+        (&shown["state"], &shown["reason"], &shown["exit_code"]),
+        (&"failed".into(), &"exit".into(), &7.into())
+    );
     assert_eq!(sandbox.ados(&["logs", "last"]).stdout, "on a terminal\n");
 }
