@@ -1,0 +1,308 @@
+"""The Debug Adapter Protocol, as a stop serves it.
+
+Beyond the standard: the request `ados/answer`; `timeout` (seconds) on `evaluate`; `code` (the
+line's text) on a stack frame; `total` on `variables`; and `outcome`, `message`, `output` and
+`stop` in the replies to whatever runs code. A failed reply's body has `raised` or `blockedBy`.
+"""
+
+from __future__ import annotations
+
+import binascii
+import linecache
+import os
+from collections.abc import Callable
+from types import FrameType
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from . import frames, show
+from .host import Client, Host
+from .interrupt import Interrupted, TimeLimit
+from .output import Output
+from .registry import registry
+from .scope import Snippet
+from .variables import globals_of, locals_of
+
+if TYPE_CHECKING:
+    from .stop import Stop
+
+_THREAD_ID = 1
+# The most frames or variables in one reply.
+_PAGE = 200
+_LONGEST_TIME_LIMIT = 1e8
+
+
+class Refusal(Exception):
+    """A request fails, and the stop stays as it was."""
+
+    def __init__(self, message: str, **body: object) -> None:
+        super().__init__(message)
+        self.body = body
+
+
+class Reply:
+    """What whoever gave a command gets back, once the code that it set going ends or stops.
+
+    For the prompt there is no client, and only the events are recorded.
+    """
+
+    def __init__(self, stop: Stop, client: Client | None, request: dict[str, Any]) -> None:
+        self.client = client
+        self.output = Output()
+        self.body: dict[str, Any] = {}
+        self.before_sending: Callable[[], None] | None = None
+        self._stop = stop
+        self._request = request
+        self._is_sent = False
+        self._ends_stop = False
+
+    def ends_stop(self) -> None:
+        """From now on this reply owns the stop's host, and closes it when the outcome is known."""
+        self._ends_stop = True
+
+    def record(self, kind: str, data: dict[str, str]) -> None:
+        if (host := self._stop.host) is not None:
+            texts = {key: show.cut(text, show.TEXT_LIMIT) for key, text in data.items()}
+            source = "prompt" if self.client is None else "debug"
+            host.record(kind, {"stop": self._stop.id, "from": source, **texts})
+
+    def report(self, outcome: str, message: str | None = None, **result: object) -> None:
+        """Notes what came of an answer: its `value`, or a `message` on why it was rejected."""
+        if self._stop.host is None:
+            return
+        facts = {"outcome": outcome}
+        if message is not None:
+            facts["message"] = message
+        if "value" in result:
+            facts["result"] = show.describe(result["value"], show.TEXT_LIMIT)
+        self.body.update(facts)
+        self.record("answer", facts)
+
+    def stopped_at(self, stop_id: str) -> None:
+        """The program has stopped again. Nobody may be left waiting on a wait for a person."""
+        self.body = {"outcome": "stopped", **self.body, "stop": stop_id}
+        self._respond(success=True)
+
+    def send(self) -> None:
+        self._respond(success=True)
+        if self._ends_stop and self._stop.host is not None:
+            self._stop.host.close()
+
+    def fail(self, refusal: Refusal) -> None:
+        self.body = refusal.body
+        self._respond(success=False, message=show.cut(str(refusal), show.TEXT_LIMIT))
+
+    def _respond(self, **fields: object) -> None:
+        if self._is_sent or self.client is None:
+            return
+        self._is_sent = True
+        if self.before_sending is not None:
+            self.before_sending()
+        if self._ends_stop and self._stop.host is not None:
+            self._stop.host.confirm()
+        if output := self.output.text():
+            self.body["output"] = output
+        request = {"request_seq": self._request.get("seq"), "command": self._request.get("command")}
+        self.client.send({"type": "response", **request, **fields, "body": self.body})
+
+
+class Ending(NamedTuple):
+    """`answer` is ("result", value), ("exec", source) or ("raise", exception); `None` for `c`."""
+
+    reply: Reply
+    answer: tuple[str, object] | None = None
+
+
+class Server:
+    def __init__(self, stop: Stop, host: Host) -> None:
+        self._stop = stop
+        self._host = host
+        # What each `variablesReference` stands for, from 1.
+        self._references: list[object] = []
+
+    async def serve(self) -> Ending | None:
+        """Handles the requests that have arrived, until one of them ends the stop."""
+        while self._host.requests:
+            client, request = self._host.requests.popleft()
+            reply = Reply(self._stop, client, request)
+            try:
+                ending = await self._handle(client, request, reply)
+            except Refusal as refusal:
+                reply.fail(refusal)
+            except Exception as error:
+                reply.fail(Refusal(f"bad request: {frames.summarize_error(error)}"))
+            else:
+                if ending is not None:
+                    return ending
+        return None
+
+    def refuse_all(self, blocker: str) -> None:
+        while self._host.requests:
+            client, request = self._host.requests.popleft()
+            reply = Reply(self._stop, client, request)
+            if request.get("command") == "disconnect":
+                self._disconnect(client, reply)
+            else:
+                message = f"stop {self._stop.id} can't go on until stop {blocker} is answered"
+                reply.fail(Refusal(message, blockedBy=blocker))
+
+    async def _handle(self, client: Client, request: dict[str, Any], reply: Reply) -> Ending | None:
+        command, arguments = request.get("command"), request.get("arguments") or {}
+        if command == "continue":
+            reply.body["allThreadsContinued"] = False
+            return Ending(reply)
+        if command == "ados/answer":
+            return Ending(reply, await self._answer(arguments, reply))
+        if command == "disconnect":
+            self._disconnect(client, reply)
+            return None
+        if command == "evaluate":
+            reply.body.update(result="", variablesReference=0)
+            value = await self._run(arguments["expression"], arguments, reply)
+            reply.body.update(self._traits(value), result=show.describe(value, show.TEXT_LIMIT))
+        else:
+            reply.body = self._look(command, arguments)
+        reply.send()
+        if command == "initialize":
+            client.send_event("initialized")
+        elif command == "configurationDone":
+            reason, text = self._stop.reason, self._stop.message
+            client.send_event("stopped", reason=reason, text=text, threadId=_THREAD_ID)
+        return None
+
+    def _disconnect(self, client: Client, reply: Reply) -> None:
+        self._host.confirm()
+        reply.send()
+        client.close()
+
+    def _look(self, command: object, arguments: dict[str, Any]) -> dict[str, Any]:
+        if command == "initialize":
+            return {"supportsConfigurationDoneRequest": True}
+        if command in ("attach", "configurationDone"):
+            return {}
+        if command == "threads":
+            return {"threads": [{"id": _THREAD_ID, "name": self._stop.thread.name}]}
+        if command == "stackTrace":
+            start, count = _page(arguments, "startFrame", "levels")
+            places = list(enumerate(self._stop.stack, 1))[start : start + count]
+            described = [_stack_frame(number, place) for number, place in places]
+            return {"stackFrames": described, "totalFrames": len(self._stop.stack)}
+        if command == "scopes":
+            frame = self._frame(arguments)
+            return {
+                "scopes": [
+                    self._scope("Locals", "locals", lambda: locals_of(frame)),
+                    self._scope("Globals", "globals", lambda: globals_of(frame)),
+                ]
+            }
+        if command == "variables":
+            return self._variables(arguments)
+        raise Refusal(f"a Python stop has no request {command!r}")
+
+    def _scope(self, name: str, hint: str, read: Callable[[], Any]) -> dict[str, Any]:
+        reference = self._refer_to(_Scope(read))
+        return {
+            "name": name,
+            "presentationHint": hint,
+            "variablesReference": reference,
+            "expensive": False,
+        }
+
+    def _variables(self, arguments: dict[str, Any]) -> dict[str, Any]:
+        parent = _numbered(self._references, arguments["variablesReference"], "variable")
+        if type(parent) is _Scope:
+            variables = dict(parent.read()).items()
+            parent = {name: value for name, value in variables if not show.is_dunder(str(name))}
+        describer = show.Describer()
+        children = describer.children(parent, *_page(arguments, "start", "count"))
+        described = [
+            {"name": name, "value": describer.describe(value), **self._traits(value)}
+            for name, value in children
+        ]
+        return {"variables": described, "total": show.count_children(parent)}
+
+    def _traits(self, value: object) -> dict[str, Any]:
+        reference = self._refer_to(value) if show.count_children(value) else 0
+        return {"type": show.type_name(value), "variablesReference": reference}
+
+    def _refer_to(self, value: object) -> int:
+        self._references.append(value)
+        return len(self._references)
+
+    def _frame(self, arguments: dict[str, Any]) -> FrameType:
+        place: frames.Place = _numbered(self._stop.stack, arguments.get("frameId", 1), "frame")
+        return place.frame
+
+    async def _answer(self, arguments: dict[str, Any], reply: Reply) -> tuple[str, object]:
+        if not self._stop.takes_answer:
+            raise Refusal(f"stop {self._stop.id} asks nothing; it can only be continued")
+        if "bytes" in arguments:
+            return "result", binascii.a2b_base64(arguments["bytes"])
+        if "exec" in arguments:
+            _compile(arguments["exec"])
+            return "exec", arguments["exec"]
+        if "result" in arguments:
+            return "result", await self._run(arguments["result"], arguments, reply, "--result")
+        error = await self._run(arguments["raise"], arguments, reply, "--raise")
+        if not issubclass(error if isinstance(error, type) else type(error), BaseException):
+            raise Refusal(f"{show.describe(error)} is not an exception", raised=True)
+        return "raise", error
+
+    async def _run(
+        self, source: str, arguments: dict[str, Any], reply: Reply, needed_by: str | None = None
+    ) -> object:
+        """Runs code in the frame asked for, and returns the value of its last expression."""
+        frame, seconds = self._frame(arguments), arguments.get("timeout")
+        snippet = _compile(source)
+        if needed_by is not None and not snippet.has_value:
+            raise Refusal(f"{needed_by} takes an expression; --exec runs statements", raised=True)
+        limit = TimeLimit(None if seconds is None else min(seconds, _LONGEST_TIME_LIMIT))
+        reply.before_sending = limit.lift
+        reply.record("command", {"eval": source})
+        outer = registry.reply.set(reply)
+        try:
+            with reply.output:
+                with limit:
+                    rest = snippet.start(frame)
+                if rest is not None:
+                    await self._stop.waiter.finish(limit.bound(rest))
+        except Interrupted:
+            raise Refusal(f"the code was interrupted after {seconds:g} s", raised=True) from None
+        except (Exception, SystemExit, KeyboardInterrupt) as error:
+            raise Refusal(frames.format_error(error), raised=True) from None
+        finally:
+            registry.reply.reset(outer)
+        return snippet.value
+
+
+class _Scope(NamedTuple):
+    read: Callable[[], Any]
+
+
+def _compile(source: str) -> Snippet:
+    try:
+        return Snippet(source, returns_last_value=True)
+    except (SyntaxError, ValueError) as error:
+        raise Refusal(frames.format_error(error), raised=True) from None
+
+
+def _page(arguments: dict[str, Any], start: str, count: str) -> tuple[int, int]:
+    return max(arguments.get(start, 0), 0), min(max(arguments.get(count, 0), 0) or _PAGE, _PAGE)
+
+
+def _numbered(items: list[Any], number: int, what: str) -> Any:
+    if not 1 <= number <= len(items):
+        raise Refusal(f"there is no such {what}")
+    return items[number - 1]
+
+
+def _stack_frame(number: int, place: frames.Place) -> dict[str, Any]:
+    code = place.frame.f_code
+    text = linecache.getline(code.co_filename, place.line, place.frame.f_globals)
+    return {
+        "id": number,
+        "name": code.co_name,
+        "source": {"name": os.path.basename(code.co_filename), "path": place.file},
+        "line": place.line,
+        "column": 1,
+        "code": show.cut(text.strip(), show.BRIEF_LIMIT),
+    }

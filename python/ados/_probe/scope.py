@@ -1,0 +1,185 @@
+"""Runs injected code as if it were written in a live frame."""
+
+from __future__ import annotations
+
+import ast
+import dis
+import itertools
+import linecache
+import textwrap
+from collections.abc import Coroutine, Iterator, MutableMapping
+from types import CodeType, FrameType
+from typing import Any
+
+from .variables import CO_OPTIMIZED, LocalsAsGlobals, LocalsThenGlobals, globals_of, locals_of
+
+SNIPPET_PREFIX = "<injected "
+# Tracebacks and `list` find the source of this many of the latest snippets.
+_SOURCES_KEPT = 256
+# A constant that stands for the snippet's `_Returned` until it has been compiled.
+_RETURNED = "\0returned"
+_CO_COROUTINE = 0x80
+_numbers = itertools.count(1)
+
+
+class Snippet:
+    """Code to run once. It may `await` and `return` at its top level."""
+
+    def __init__(self, source: str | CodeType, *, returns_last_value: bool = False) -> None:
+        if not isinstance(source, (str, CodeType)):
+            raise TypeError(f"code must be a string or a code object, not {type(source).__name__}")
+        self._returned = _Returned()
+        self.has_value = False
+        if isinstance(source, CodeType):
+            self._code = source
+            return
+        if source.lstrip("\n").startswith((" ", "\t")):
+            source = textwrap.dedent(source)
+        filename = _remember(source)
+        tree: Any = compile(source, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
+        if returns_last_value and tree.body and isinstance(last := tree.body[-1], ast.Expr):
+            tree.body[-1] = ast.copy_location(_note_return(last.value), last)
+            self.has_value = True
+        if "return" in source:
+            tree.body = _without_returns(tree.body)
+        ast.fix_missing_locations(tree)
+        code = compile(tree, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        constants = (self._returned if _is_marker(c) else c for c in code.co_consts)
+        self._code = code.replace(co_consts=tuple(constants))
+
+    @property
+    def returned(self) -> bool:
+        return self._returned.happened
+
+    @property
+    def value(self) -> object:
+        return self._returned.value
+
+    def start(self, frame: FrameType) -> Coroutine[Any, Any, None] | None:
+        """Runs the code. If it awaits, returns a coroutine that will run it instead."""
+        code, real, local = self._code, globals_of(frame), locals_of(frame)
+        overlay = None if local is real else _Overlay.if_needed(code, real, local)
+        namespace = real
+        if overlay is not None:
+            namespace, local = overlay.namespace, LocalsThenGlobals(overlay.namespace)
+        if code.co_flags & _CO_COROUTINE:
+            return _run_awaiting(code, namespace, local, overlay)
+        try:
+            exec(code, namespace, local)
+        finally:
+            if overlay is not None:
+                overlay.commit()
+        return None
+
+
+async def _run_awaiting(
+    code: CodeType,
+    namespace: dict[str, Any],
+    local: MutableMapping[str, Any],
+    overlay: _Overlay | None,
+) -> None:
+    try:
+        await eval(code, namespace, local)
+    finally:
+        if overlay is not None:
+            overlay.commit()
+
+
+class _Overlay:
+    """Covers the two kinds of access that bypass `LocalsAsGlobals.__missing__`."""
+
+    @classmethod
+    def if_needed(
+        cls, code: CodeType, real: dict[str, Any], local: MutableMapping[str, Any]
+    ) -> _Overlay | None:
+        inner = list(nested_code(code))
+        if not inner:
+            return None
+        assigned = {op.argval for op in dis.get_instructions(code) if op.opname == "STORE_NAME"}
+        if any(name in assigned or name in local for each in inner for name in each.co_names):
+            return cls(LocalsAsGlobals(real, local), inner)
+        return None
+
+    def __init__(self, namespace: LocalsAsGlobals, inner: list[CodeType]) -> None:
+        self.namespace = namespace
+        self._own = {*namespace, "__builtins__"}
+        # A class body reads the dictionary itself.
+        bodies = (code for code in inner if not code.co_flags & CO_OPTIMIZED)
+        names = {name for body in bodies for name in body.co_names}
+        visible = (name for name in names if name in namespace.local or name in namespace.real)
+        self._lent = {name: namespace[name] for name in visible}
+        namespace.update(self._lent)
+
+    def commit(self) -> None:
+        """`global`, and `:=` in a comprehension, write to the dictionary itself."""
+        namespace = self.namespace
+        for name in namespace.keys() - self._own:
+            value = namespace.pop(name)
+            if name not in self._lent or self._lent[name] is not value:
+                (namespace.local if name in namespace.local else namespace.real)[name] = value
+
+
+def nested_code(code: CodeType) -> Iterator[CodeType]:
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield constant
+            yield from nested_code(constant)
+
+
+class _Returned:
+    happened = False
+    value: object = None
+
+    def note(self, value: object) -> None:
+        self.happened, self.value = True, value
+
+
+def _without_returns(body: list[ast.stmt]) -> list[ast.stmt]:
+    """Turns `return` into `break` from a loop that runs once.
+
+    An exception would be simpler, but `with` and `except` would take it for a failure.
+    """
+    rewriter = _ReturnsToBreaks()
+    rewritten = rewriter.visit(ast.Module(body, [])).body
+    if not rewriter.count:
+        return body
+    return [ast.While(ast.Constant(True), [*rewritten, ast.Break()], [])]
+
+
+class _ReturnsToBreaks(ast.NodeTransformer):
+    count = 0
+
+    def visit(self, node: ast.AST) -> Any:
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.expr)):
+            return node
+        if isinstance(node, ast.Return):
+            self.count += 1
+            steps = (_note_return(node.value or ast.Constant(None)), ast.Break())
+            return [ast.copy_location(step, node) for step in steps]
+        before = self.count
+        self.generic_visit(node)
+        if self.count > before and isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
+            onward = ast.If(_of_returned("happened"), [ast.Break()], [])
+            return [node, ast.copy_location(onward, node)]
+        return node
+
+
+def _note_return(value: ast.expr) -> ast.stmt:
+    return ast.Expr(ast.Call(_of_returned("note"), [value], []))
+
+
+def _of_returned(attribute: str) -> ast.expr:
+    return ast.Attribute(ast.Constant(_RETURNED), attribute, ast.Load())
+
+
+def _is_marker(constant: object) -> bool:
+    return isinstance(constant, str) and constant == _RETURNED
+
+
+def _remember(source: str) -> str:
+    number = next(_numbers)
+    filename = f"{SNIPPET_PREFIX}{number}>"
+    lines = [f"{line}\n" for line in source.split("\n")]
+    linecache.cache[filename] = (len(source), None, lines, filename)
+    linecache.cache.pop(f"{SNIPPET_PREFIX}{number - _SOURCES_KEPT}>", None)
+    return filename

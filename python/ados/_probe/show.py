@@ -1,0 +1,164 @@
+"""Values as text, within bounds of size and time, whatever their cycles or `__repr__`."""
+
+from __future__ import annotations
+
+import time
+import types
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from .interrupt import Interrupted, call_within
+
+# In characters: a value asked for by itself, an order or a traceback; and one value in a list.
+TEXT_LIMIT = 10_000
+BRIEF_LIMIT = 200
+# In seconds: one `__repr__`, and all those of one request.
+_ONE_REPR = 1.0
+_ALL_REPRS = 3.0
+_DEEPEST = 20
+# Converting to decimal takes quadratic time, and Python refuses it past 4,300 digits.
+_WIDEST_INT = 8192
+# A subclass with more items is shown by them: its own `__repr__` would format every one.
+_MOST_FOR_OWN_REPR = 1000
+
+_BRACKETS: dict[type, tuple[str, str]] = {
+    list: ("[", "]"),
+    tuple: ("(", ")"),
+    dict: ("{", "}"),
+    set: ("{", "}"),
+    frozenset: ("frozenset({", "})"),
+    deque: ("deque([", "])"),
+}
+_TEXTS = (str, bytes, bytearray)
+_HARMLESS = (type(None), bool, int, float, complex, range, type, types.FunctionType)
+
+
+def describe(value: object, limit: int = BRIEF_LIMIT) -> str:
+    return Describer().describe(value, limit)
+
+
+def cut(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    return f"{text[:limit]}...<{len(text) - limit} more characters>"
+
+
+def type_name(value: object) -> str:
+    return cut(type.__dict__["__name__"].__get__(type(value)), BRIEF_LIMIT)
+
+
+class Describer:
+    """Describes the values of one request, which share a time limit."""
+
+    def __init__(self) -> None:
+        self._deadline = time.monotonic() + _ALL_REPRS
+
+    def describe(self, value: object, limit: int = BRIEF_LIMIT) -> str:
+        """The value's `repr` if that is about `limit` long at most; else its start."""
+        return self._text(value, limit, ())
+
+    def _text(self, value: Any, room: int, within: tuple[int, ...]) -> str:
+        kind = type(value)
+        if kind is int and value.bit_length() > _WIDEST_INT:
+            return f"<int of {value.bit_length()} bits>"
+        if any(kind is harmless for harmless in _HARMLESS):
+            return cut(repr(value), max(room, 40))
+        if any(kind is text for text in _TEXTS):
+            kept = max(room, 20)
+            while len(start := repr(value[:kept])) > max(room, 40) + 20:
+                kept //= 2
+            return start if kept >= len(value) else f"{start}...<{len(value) - kept} more>"
+        base = _container_base(value)
+        if base is kind:
+            return self._items(value, base, room, within)
+        if base is not None and base.__len__(value) > _MOST_FOR_OWN_REPR:
+            return f"{type_name(value)}({self._items(value, base, room, within)})"
+        return cut(self._own_repr(value), max(room, 40))
+
+    def _items(self, value: Any, base: Any, room: int, within: tuple[int, ...]) -> str:
+        opening, closing = _BRACKETS[base]
+        count = base.__len__(value)
+        if count == 0:
+            return repr(value)
+        if id(value) in within or len(within) >= _DEEPEST:
+            return f"{opening}...{closing}"
+        within = (*within, id(value))
+        parts = []
+        # An item takes three characters at least. Copied, since a `__repr__` may change them.
+        for item in list(islice(_entries(value, base), max(room, 0) // 3 + 1)):
+            if room <= 0:
+                break
+            if base is dict:
+                key = self._text(item[0], room, within)
+                parts.append(f"{key}: {self._text(item[1], room - len(key), within)}")
+            else:
+                parts.append(self._text(item, room, within))
+            room -= len(parts[-1]) + 2
+        if len(parts) < count:
+            parts.append(f"...<{count - len(parts)} more>")
+        elif base is tuple and count == 1:
+            closing = ",)"
+        return opening + ", ".join(parts) + closing
+
+    def _own_repr(self, value: object) -> str:
+        allowed = min(_ONE_REPR, self._deadline - time.monotonic())
+        if allowed <= 0:
+            return f"<{type_name(value)}: no time left for its repr>"
+        try:
+            return str.__str__(call_within(allowed, lambda: repr(value)))
+        except Interrupted:
+            return f"<{type_name(value)}: its repr took too long>"
+        except BaseException as error:
+            return f"<{type_name(value)}: its repr raised {type_name(error)}>"
+
+    def children(self, value: object, start: int, count: int) -> list[tuple[str, object]]:
+        """Some of a container's items or an object's attributes, by name. Calls no property."""
+        base = _container_base(value)
+        if base is None:
+            return list(islice(_attributes(value).items(), start, start + count))
+        page = list(islice(_entries(value, base), start, start + count))
+        if base is dict:
+            return [(self._key(key), item) for key, item in page]
+        return [(str(index), item) for index, item in enumerate(page, start)]
+
+    def _key(self, key: object) -> str:
+        return cut(key, BRIEF_LIMIT) if type(key) is str else self.describe(key)
+
+
+def count_children(value: object) -> int:
+    base = _container_base(value)
+    return len(_attributes(value)) if base is None else int(base.__len__(value))
+
+
+def _container_base(value: object) -> Any:
+    # Not `isinstance`, which asks a proxy for its `__class__`.
+    return next((base for base in _BRACKETS if issubclass(type(value), base)), None)
+
+
+def _entries(value: Any, base: Any) -> Iterator[Any]:
+    return iter(dict.items(value) if base is dict else base.__iter__(value))
+
+
+def _attributes(value: object) -> dict[str, object]:
+    found: dict[str, object] = {}
+    for owner in reversed(type.__dict__["__mro__"].__get__(type(value))):
+        for name, member in list(vars(owner).items()):
+            stored = type(member) in (types.MemberDescriptorType, types.GetSetDescriptorType)
+            try:
+                if stored and name == "__dict__":
+                    found.update(member.__get__(value))
+                elif type(member) is types.MemberDescriptorType and owner.__module__ != "builtins":
+                    found[name] = member.__get__(value)
+            except (AttributeError, TypeError):
+                continue  # A slot with no value.
+    return {
+        cut(name, BRIEF_LIMIT): item
+        for name, item in found.items()
+        if type(name) is str and not is_dunder(name)
+    }
+
+
+def is_dunder(name: str) -> bool:
+    return name.startswith("__") and (name.endswith("__") or name.startswith("__pdb_"))

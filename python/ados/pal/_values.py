@@ -1,0 +1,212 @@
+"""Values in this user's shared memory. The `ados` binary keeps to the same layout.
+
+    /dev/shm/ados-UID/values/HASH       a value; its modification time is when it expires
+                      session-ID/HASH   a value that ends with a session; values/HASH links here
+                      waiting/HASH.N    a FIFO on which a reader waits for that value
+
+A value is written aside and renamed into place, and never changed after that. So no reader sees
+a torn one, and a mapping stays good when its value is replaced or deleted. Names change only
+under a lock on the folder, which is never held while data is copied.
+"""
+
+from __future__ import annotations
+
+import errno
+import fcntl
+import hashlib
+import mmap
+import os
+import stat
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from .._probe.waiting import poll, seconds
+from ._packing import Part, check_id, pack, unpack
+
+ROOT = f"/dev/shm/ados-{os.geteuid()}"
+# In seconds.
+LONGEST_TIME = 1e9
+_LIFE_OUTSIDE_SESSION = 86_400
+_LIFE_OF_DRAFT = 3600
+_SWEEP_INTERVAL = 60
+# Below this a value is read, not mapped: a mapping holds a descriptor for as long as it is used.
+_SMALLEST_MAPPED = 1 << 20
+
+_last_sweep = float("-inf")
+
+
+def write(value_id: str, value: object, ttl: float | None) -> None:
+    name = _name(value_id)
+    session = os.environ.get("ADOS_SESSION") if ttl is None else None
+    life = LONGEST_TIME if session else _LIFE_OUTSIDE_SESSION if ttl is None else span("ttl", ttl)
+    pieces = pack(value_id, value)
+    folder = f"session-{session}" if session else "values"
+    _prepare(folder)
+    _sweep_now_and_then()
+    draft = f"{ROOT}/{folder}/draft-{os.urandom(8).hex()}"
+    try:
+        _write_draft(draft, pieces, time.time() + life)
+        with _locked():
+            previous = _open_file(name)
+            _unlink_target(name)
+            os.rename(draft, f"{ROOT}/{folder}/{name}")
+            if session:
+                _remove(f"{ROOT}/values/{name}")
+                os.symlink(f"../{folder}/{name}", f"{ROOT}/values/{name}")
+            _wake_readers(name)
+    except BaseException:
+        _remove(draft)
+        raise
+    # Freeing a large value takes time, and happens on its last close: outside the lock.
+    if previous is not None:
+        os.close(previous)
+
+
+def read(value_id: str, timeout: float | None) -> Any:
+    name = _name(value_id)
+    deadline = None if timeout is None else time.monotonic() + span("timeout", timeout)
+    _prepare("waiting")
+    fd = _open_value(name)
+    if fd is None:
+        if deadline is None:
+            return None
+        with _waiting_for(name) as bell:
+            while (fd := _open_value(name)) is None:
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(f"no value {value_id!r} arrived within {timeout:g} s")
+                if poll([bell], deadline):
+                    os.read(bell, 4096)
+    with open(fd, "rb") as file:
+        if os.fstat(fd).st_size < _SMALLEST_MAPPED:
+            return unpack(memoryview(bytearray(file.read())))
+        # A private mapping: arrays are writable, and a write copies the page.
+        return unpack(memoryview(mmap.mmap(fd, 0, access=mmap.ACCESS_COPY)))
+
+
+def delete(value_id: str) -> None:
+    name = _name(value_id)
+    _prepare("values")
+    with _locked():
+        _unlink_target(name)
+        _remove(f"{ROOT}/values/{name}")
+
+
+def span(name: str, value: float) -> float:
+    return min(seconds(name, value), LONGEST_TIME)
+
+
+def _name(value_id: str) -> str:
+    check_id(value_id)
+    return hashlib.sha256(value_id.encode()).hexdigest()
+
+
+def _prepare(folder: str) -> None:
+    with suppress(FileExistsError):
+        os.mkdir(ROOT, 0o700)
+    # Anyone can make a name in /dev/shm, and whoever can write a value can run code in its reader.
+    status = os.lstat(ROOT)
+    if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
+        raise PermissionError(f"{ROOT} must be a folder of your own, closed to others (mode 0700)")
+    for each in {"values", "waiting", folder}:
+        with suppress(FileExistsError):
+            os.mkdir(f"{ROOT}/{each}", 0o700)
+
+
+@contextmanager
+def _locked() -> Iterator[None]:
+    fd = os.open(ROOT, os.O_RDONLY)
+    try:
+        fcntl.flock(fd, fcntl.LOCK_EX)
+        yield
+    finally:
+        # Closing isn't enough if another thread has forked meanwhile.
+        fcntl.flock(fd, fcntl.LOCK_UN)
+        os.close(fd)
+
+
+def _write_draft(path: str, pieces: list[Part], expiry: float) -> None:
+    try:
+        with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
+            file.writelines(pieces)
+    except OSError as error:
+        if error.errno != errno.ENOSPC:
+            raise
+        message = f"no room for {sum(map(len, pieces))} bytes in shared memory"
+        raise OSError(errno.ENOSPC, message, ROOT) from None
+    os.utime(path, (expiry, expiry))
+
+
+def _open_file(name: str) -> int | None:
+    try:
+        return os.open(f"{ROOT}/values/{name}", os.O_RDONLY)
+    except FileNotFoundError:
+        return None
+
+
+def _open_value(name: str) -> int | None:
+    with _locked():
+        fd = _open_file(name)
+        if fd is None or os.fstat(fd).st_mtime > time.time():
+            return fd
+        _remove(f"{ROOT}/values/{name}")
+    os.close(fd)
+    return None
+
+
+def _unlink_target(name: str) -> None:
+    with suppress(OSError):
+        os.unlink(f"{ROOT}/values/{os.readlink(f'{ROOT}/values/{name}')}")
+
+
+def _remove(path: str) -> None:
+    with suppress(FileNotFoundError):
+        os.unlink(path)
+
+
+@contextmanager
+def _waiting_for(name: str) -> Iterator[int]:
+    path = f"{ROOT}/waiting/{name}.{os.urandom(8).hex()}"
+    with _locked():
+        os.mkfifo(path, 0o600)
+        # Opened for writing too, or it would stay readable once a writer has closed it.
+        bell = os.open(path, os.O_RDWR | os.O_NONBLOCK)
+    try:
+        yield bell
+    finally:
+        _remove(path)
+        os.close(bell)
+
+
+def _wake_readers(prefix: str) -> None:
+    for entry in os.listdir(f"{ROOT}/waiting"):
+        if entry.startswith(prefix):
+            path = f"{ROOT}/waiting/{entry}"
+            try:
+                with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "wb", 0) as bell:
+                    bell.write(b"\0")
+            except FileNotFoundError:
+                continue
+
+
+def _sweep_now_and_then() -> None:
+    """Frees what has expired, and what killed processes left behind."""
+    global _last_sweep
+    if time.monotonic() - _last_sweep < _SWEEP_INTERVAL:
+        return
+    _last_sweep = time.monotonic()
+    with _locked():
+        for entry in list(os.scandir(f"{ROOT}/values")):
+            grace = _LIFE_OF_DRAFT if entry.name.startswith("draft-") else 0
+            try:
+                is_over = entry.stat().st_mtime + grace <= time.time()
+            except FileNotFoundError:
+                is_over = entry.is_symlink()
+            if is_over:
+                _remove(entry.path)
+        for entry in list(os.scandir(f"{ROOT}/waiting")):
+            try:
+                os.close(os.open(entry.path, os.O_WRONLY | os.O_NONBLOCK))
+            except OSError:
+                _remove(entry.path)

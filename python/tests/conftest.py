@@ -1,0 +1,30 @@
+import os
+import uuid
+
+import pytest
+
+from ados import pal
+from programs import Scratch
+
+
+@pytest.fixture(autouse=True)
+def _outside_any_session(monkeypatch):
+    """The tests themselves may be running under `ados run`."""
+    for name in list(os.environ):
+        if name.startswith("ADOS_") and name != "ADOS_BIN":
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def scratch(tmp_path):
+    scratch = Scratch(tmp_path)
+    yield scratch
+    scratch.end_processes()
+
+
+@pytest.fixture
+def key():
+    """An id for a shared value that nothing else on this machine uses."""
+    key = f"test {uuid.uuid4()}"
+    yield key
+    pal.delete_shared_memory(key)
