@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::change::is_symlink;
 use crate::disk::{self, Found};
 use crate::error::{Error, Result};
-use crate::import::{Import, Imported, Keep};
+use crate::import::{Import, Keep};
 use crate::rel_path::RelPath;
 use crate::scan::{MAX_FILE_BYTES, Scan};
 use crate::shadow::{self, CHECKPOINTS};
@@ -104,7 +104,10 @@ impl Workspace {
             left_out: scan.left_out,
         };
         let keep = Keep::new(checkpoint.reference(), &checkpoint);
-        if let Imported { files_tree: Some(tree), .. } = import.finish(Some(&keep))? {
+        // The cache's tree may be what is missing, and then the next try must do without it.
+        let imported =
+            import.finish(Some(&keep)).inspect_err(|_| drop(StatCache::remove(&self.shadow)))?;
+        if let Some(tree) = imported.files_tree {
             // The checkpoint stands without it, and the old cache is still true of its own tree.
             let _ = StatCache::store(&self.shadow, &checkpoint.id, &tree, &scan.files, time);
         }

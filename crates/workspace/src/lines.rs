@@ -100,3 +100,35 @@ fn collide(ours: &Hunk, our_lines: &[&[u8]], theirs: &Hunk, current: &[&[u8]]) -
                 .any(|lines| lines == our_lines));
     crosses || doubles
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 5000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        /// Only `current` has the line `mine`, and the others repeat so that diffs are ambiguous.
+        #[test]
+        fn a_merge_keeps_the_lines_that_only_the_user_has(
+            base in "([abc]\n){0,6}a?",
+            current in "([abc]\n|mine\n){0,6}a?",
+            wanted in "([abc]\n){0,6}a?",
+        ) {
+            let merge = |current: &str| super::merge(base.as_bytes(), current.as_bytes(), wanted.as_bytes());
+            prop_assert_eq!(merge(&base).unwrap(), wanted.as_bytes());
+            prop_assert_eq!(merge(&wanted).unwrap(), wanted.as_bytes());
+            if let Ok(merged) = merge(&current) {
+                let merged = String::from_utf8(merged).unwrap();
+                prop_assert_eq!(merged.matches("mine\n").count(), current.matches("mine\n").count());
+                prop_assert!(merged.lines().all(|line| line.len() == 1 || line == "mine"), "{merged:?}");
+            }
+        }
+    }
+}

@@ -44,14 +44,15 @@ pub(crate) fn text(file: &[u8], old: &str, new: &str) -> Result<Vec<u8>, BadEdit
         &|| ignoring_line_ends(body, &old_lines),
         &|| as_whole_lines(body, &old_lines, |_| Some(Reindent::default()), <[u8]>::trim_ascii_end),
         &|| {
-            let fit = |found: &[Line]| Reindent::fit(found, &old_lines, &new_lines);
+            let fit = |found: &[Line]| Reindent::fit(found, &old_lines);
             as_whole_lines(body, &old_lines, fit, <[u8]>::trim_ascii)
         },
     ];
     let matches = searches.iter().map(|search| search()).find(|matches| !matches.is_empty());
     match matches.as_deref() {
         Some([found]) => {
-            let replacement = rewrite(body, found, &old_lines, &new_lines);
+            let replacement =
+                rewrite(body, found, &old_lines, &new_lines).ok_or(BadEdit::NoMatch)?;
             Ok([bom, &body[..found.span.start], &replacement, &body[found.span.end..]].concat())
         }
         Some(several) => {
@@ -137,7 +138,8 @@ fn as_whole_lines(
 }
 
 /// The bytes that take the match's place. Lines that `old` and `new` share keep the file's bytes.
-fn rewrite(file: &[u8], found: &Match, old: &[Line], new: &[Line]) -> Vec<u8> {
+/// `None` if `new` can't be given the file's indentation.
+fn rewrite(file: &[u8], found: &Match, old: &[Line], new: &[Line]) -> Option<Vec<u8>> {
     let matched = split(&file[found.span.clone()]);
     // The file has no final line end where `old` has one. It stays so.
     let (old, new) = match new {
@@ -159,7 +161,7 @@ fn rewrite(file: &[u8], found: &Match, old: &[Line], new: &[Line]) -> Vec<u8> {
         result.extend((kept..hunk.old.start).map(keep));
         for (offset, line) in new[hunk.new].iter().enumerate() {
             let end = hunk.old.clone().nth(offset).and_then(end_at);
-            result.push((found.indent.apply(line.text).unwrap_or_else(|| line.text.into()), end));
+            result.push((found.indent.apply(line.text)?, end));
         }
         kept = hunk.old.end;
     }
@@ -174,7 +176,7 @@ fn rewrite(file: &[u8], found: &Match, old: &[Line], new: &[Line]) -> Vec<u8> {
             bytes.extend_from_slice(end.or(fallback).unwrap_or(given.end));
         }
     }
-    bytes
+    Some(bytes)
 }
 
 fn texts<'a>(lines: &[Line<'a>]) -> Vec<&'a [u8]> {
@@ -223,8 +225,8 @@ struct Reindent {
 }
 
 impl Reindent {
-    /// The first way that turns `old` into `found` and can be done to `new`.
-    fn fit(found: &[Line], old: &[Line], new: &[Line]) -> Option<Self> {
+    /// The first way that turns `old` into `found`.
+    fn fit(found: &[Line], old: &[Line]) -> Option<Self> {
         let pairs = || found.iter().zip(old).filter(|(_, old)| !old.is_blank());
         let (first_found, first_old) = pairs().next()?;
         let uses_tabs = pairs().any(|(found, _)| indentation(found.text).contains('\t'));
@@ -243,7 +245,7 @@ impl Reindent {
                     .apply(old.text)
                     .is_some_and(|old| indentation(&old) == indentation(found.text))
             });
-            (fits && new.iter().all(|line| shifted.apply(line.text).is_some())).then_some(shifted)
+            fits.then_some(shifted)
         })
     }
 
@@ -262,4 +264,36 @@ impl Reindent {
 fn indentation(line: &[u8]) -> &str {
     let length = line.iter().take_while(|byte| matches!(byte, b' ' | b'\t')).count();
     str::from_utf8(&line[..length]).unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            cases: 5000,
+            rng_seed: RngSeed::Fixed(1),
+            failure_persistence: None,
+            ..ProptestConfig::default()
+        })]
+
+        /// However loose the match, only white space may differ from a plain replacement.
+        #[test]
+        fn a_replacement_writes_the_new_text_and_loses_none(
+            file in "[ab \t\r\n]{0,12}",
+            old in "[ab \t\r\n]{1,4}",
+            new in "[ax \t\r\n]{0,5}",
+        ) {
+            let Ok(result) = super::text(file.as_bytes(), &old, &new) else { return Ok(()) };
+            let visible = |text: &str| text.split_whitespace().collect::<String>();
+            let (before, after) = (visible(&file), visible(str::from_utf8(&result).unwrap()));
+            let replaced_at = |at: usize| {
+                Some([&before[..at], &visible(&new), before[at..].strip_prefix(&visible(&old))?].concat())
+            };
+            prop_assert!((0..=before.len()).any(|at| replaced_at(at).as_ref() == Some(&after)));
+            prop_assert_eq!(super::text(file.as_bytes(), &old, &old).unwrap(), file.as_bytes());
+        }
+    }
 }

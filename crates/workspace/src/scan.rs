@@ -107,6 +107,9 @@ impl Scan {
         }
 
         for (name, entry) in entries.iter().filter(|(name, _)| !transaction::is_temporary(name)) {
+            if self.files.len() > MAX_PATHS {
+                break;
+            }
             let path = folder.child(name);
             let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
             if generated::is_dot_git(name) {
