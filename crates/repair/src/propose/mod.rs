@@ -2,6 +2,19 @@
 //!
 //! A proposer only reads. It never writes to the project, runs its code or claims success.
 
+/// A pattern that is compiled when it is first used.
+macro_rules! regex {
+    ($pattern:expr) => {{
+        static REGEX: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($pattern).expect("a valid pattern"));
+        &*REGEX
+    }};
+}
+
+mod code;
+mod model;
+mod rules;
+
 use std::fmt;
 use std::path::Path;
 use std::time::Instant;
@@ -11,6 +24,9 @@ use ados_model::ModelError;
 pub use ados_model::Usage;
 use ados_workspace::Edit;
 use serde::{Deserialize, Serialize};
+
+pub use model::ModelProposer;
+pub use rules::Rules;
 
 pub trait Proposer {
     fn source(&self) -> Source;

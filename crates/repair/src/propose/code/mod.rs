@@ -1,0 +1,18 @@
+//! Reads a project's source text, without running or fully parsing it.
+
+mod change;
+mod file;
+mod files;
+mod functions;
+mod imports;
+mod lexer;
+mod python;
+pub(super) mod python_names;
+
+pub(super) use change::{Change, ChangeSet};
+pub(super) use file::{Language, SourceFile, UNREADABLE};
+pub(super) use files::Files;
+pub(super) use functions::{Function, functions};
+pub(super) use imports::add_import;
+pub(super) use lexer::Kind;
+pub(super) use python::{Import, Outline, Scope, ScopeKind};

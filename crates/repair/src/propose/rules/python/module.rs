@@ -1,0 +1,195 @@
+//! Module names and the files behind them, and misspellings in `import` statements.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ados_diagnose::Error;
+
+use super::{Site, hinted, library, name};
+use crate::propose::code::{Files, SourceFile, python_names};
+use crate::propose::rules::Advice;
+use crate::propose::rules::spelling;
+
+pub(crate) fn misspelt_imported_name(files: &Files, error: &Error) -> Option<Advice> {
+    let groups =
+        regex!(r"^ImportError: cannot import name '(\w+)' from '").captures(&error.message)?;
+    let wrong = &groups[1];
+    let site = Site::find(files, error, wrong, |file, at| {
+        matches!(file.word_before(at), "import" | "," | "(")
+    })?;
+    let import =
+        site.file.outline().imports.iter().find(|import| import.statement.contains(&site.at))?;
+    let names = members(files, &site.file, &import.module)
+        .or_else(|| Some(vec![hinted(error)?.to_owned()]))?;
+    let meant = spelling::closest(wrong, names)?;
+    let reach = if site.file.word(site.at + 1) == "as" {
+        site.at..site.at + 1
+    } else {
+        site.at..site.file.tokens().len()
+    };
+    Some(site.respell(files, meant, reach, |at| name::is_variable(&site.file, at)))
+}
+
+pub(crate) fn misspelt_module(files: &Files, error: &Error) -> Option<Advice> {
+    let groups = regex!(r"^ModuleNotFoundError: No module named '(?:([\w.]+)\.)?(\w+)'")
+        .captures(&error.message)?;
+    let wrong = &groups[2];
+    let site = Site::find(files, error, wrong, |_, _| true)?;
+    let (file, imports) = (&site.file, &site.file.outline().imports);
+    imports.iter().find(|import| import.statement.contains(&site.at))?;
+    let names = match groups.get(1) {
+        Some(package) => members(files, file, package.as_str())?,
+        // A package that is merely not installed must not become its look-alike.
+        None if is_dependency(files, wrong) => return None,
+        None => {
+            let own =
+                search_path(files, file).into_iter().flat_map(|folder| children(files, &folder));
+            let this =
+                stem(&file.path).and_then(|stem| Some(stem.file_name()?.to_str()?.to_owned()));
+            own.filter(|name| Some(name) != this.as_ref())
+                .chain(python_names::standard_modules().map(str::to_owned))
+                .collect()
+        }
+    };
+    let meant = spelling::closest(wrong, names)?;
+    // `import jsno` binds the name too, so its uses follow.
+    let is_bound = imports
+        .iter()
+        .any(|import| import.name.is_none() && import.module.split('.').any(|part| part == wrong));
+    let in_import = |at| imports.iter().any(|import| import.statement.contains(&at));
+    let like_the_site = |at| {
+        file.word_before(at) == file.word_before(site.at)
+            && (!file.is_member(at) || file.word_before(at - 1) == file.word_before(site.at - 1))
+    };
+    let fits = |at| {
+        (in_import(at) && like_the_site(at))
+            || (is_bound && file.is_member(at) == file.is_member(site.at))
+    };
+    let uses = (0..file.tokens().len()).filter(|&at| file.word(at) == wrong && fits(at));
+    Some(meant.advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect()))
+}
+
+fn is_dependency(files: &Files, name: &str) -> bool {
+    let is_manifest = |path: &&PathBuf| {
+        regex!(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml)$").is_match(&path.to_string_lossy())
+    };
+    let lists_it = |manifest: Rc<SourceFile>| {
+        manifest
+            .text
+            .to_lowercase()
+            .replace('-', "_")
+            .split(|c: char| !c.is_alphanumeric() && c != '_')
+            .any(|word| word == name.to_lowercase())
+    };
+    python_names::is_well_known_package(name)
+        || files.paths().iter().filter(is_manifest).filter_map(|path| files.get(path)).any(lists_it)
+}
+
+/// The names in one of the project's modules or a standard one, with its submodules.
+pub(super) fn members(files: &Files, from: &SourceFile, dotted: &str) -> Option<Vec<String>> {
+    let source = find(files, from, dotted);
+    let mut names: Vec<String> =
+        stems(files, from, dotted).iter().flat_map(|stem| children(files, stem)).collect();
+    names.extend(
+        source
+            .iter()
+            .flat_map(|source| &source.outline().scopes[0].bindings)
+            .map(|binding| binding.name.clone()),
+    );
+    if source.is_some() || !names.is_empty() {
+        return Some(names);
+    }
+    library::module(dotted).map(|listing| [listing.names, listing.submodules].concat())
+}
+
+/// The project file that an import in `from` means.
+pub(super) fn find(files: &Files, from: &SourceFile, dotted: &str) -> Option<Rc<SourceFile>> {
+    let source = |stem: &PathBuf| {
+        files.get(&stem.join("__init__.py")).or_else(|| files.get(&stem.with_extension("py")))
+    };
+    stems(files, from, dotted).iter().find_map(source)
+}
+
+pub(super) fn defines(module: &SourceFile, name: &str) -> bool {
+    module.outline().scopes[0].bindings.iter().any(|binding| binding.name == name)
+}
+
+/// The dotted names under which `from` might import a file, likeliest first.
+pub(super) fn names(files: &Files, from: &SourceFile, path: &Path) -> Vec<String> {
+    let Some(stem) = stem(path) else { return Vec::new() };
+    let dotted = |base: &Path| {
+        let parts: Vec<&str> =
+            stem.strip_prefix(base).ok()?.iter().filter_map(|part| part.to_str()).collect();
+        (!parts.is_empty() && parts.iter().all(|part| regex!(r"^[^\W\d]\w*$").is_match(part)))
+            .then(|| parts.join("."))
+    };
+    let likes_relative = from.outline().imports.iter().any(|import| import.module.starts_with('.'));
+    let relative = from
+        .path
+        .parent()
+        .and_then(dotted)
+        .filter(|_| likes_relative)
+        .map(|name| format!(".{name}"));
+    let bases = package_base(files, path)
+        .into_iter()
+        .filter(|base| Some(*base) != path.parent())
+        .map(Path::to_owned)
+        .chain(search_path(files, from));
+    let mut names: Vec<String> = Vec::new();
+    for name in relative
+        .into_iter()
+        .chain(bases.filter(|base| !is_package(files, base)).filter_map(|base| dotted(&base)))
+    {
+        if !names.contains(&name) {
+            names.push(name);
+        }
+    }
+    names
+}
+
+/// A module's path without `.py` or `/__init__.py`.
+pub(super) fn stem(path: &Path) -> Option<PathBuf> {
+    path.extension().filter(|extension| *extension == "py")?;
+    Some(if path.ends_with("__init__.py") {
+        path.parent()?.to_owned()
+    } else {
+        path.with_extension("")
+    })
+}
+
+fn stems(files: &Files, from: &SourceFile, dotted: &str) -> Vec<PathBuf> {
+    let name = dotted.trim_start_matches('.');
+    let bases = match dotted.len() - name.len() {
+        0 => search_path(files, from),
+        dots => from.path.ancestors().nth(dots).map(Path::to_owned).into_iter().collect(),
+    };
+    bases
+        .iter()
+        .map(|base| base.iter().chain(name.split_terminator('.').map(AsRef::as_ref)).collect())
+        .collect()
+}
+
+/// The folders that are likely to be on `sys.path`.
+fn search_path(files: &Files, from: &SourceFile) -> Vec<PathBuf> {
+    let own = package_base(files, &from.path).map(Path::to_owned);
+    own.into_iter()
+        .chain([files.cwd.join("src"), files.cwd.clone(), "src".into(), PathBuf::new()])
+        .collect()
+}
+
+/// The first folder above a file that is not a package.
+fn package_base<'a>(files: &Files, path: &'a Path) -> Option<&'a Path> {
+    path.ancestors().skip(1).find(|folder| !is_package(files, folder))
+}
+
+fn is_package(files: &Files, folder: &Path) -> bool {
+    folder != Path::new("") && files.get(&folder.join("__init__.py")).is_some()
+}
+
+/// The modules and packages in a folder.
+fn children(files: &Files, folder: &Path) -> Vec<String> {
+    let child = |path: &PathBuf| {
+        Some(stem(path)?.strip_prefix(folder).ok()?.iter().next()?.to_str()?.to_owned())
+    };
+    files.paths().iter().filter_map(child).collect()
+}

@@ -1,0 +1,189 @@
+//! The suggestions of rustc and clippy, and which of them a careful person would take.
+
+mod help;
+mod inline;
+
+use std::rc::Rc;
+
+use ados_diagnose::{Category, Error};
+
+use super::spelling::Meant;
+use super::{Advice, Fix, FixKind, rename};
+use crate::propose::code::{Change, Files, SourceFile, add_import};
+
+/// One `help:` that comes with code.
+struct Help {
+    message: String,
+    file: Rc<SourceFile>,
+    /// More than one when the compiler lists candidates.
+    choices: Vec<Vec<Change>>,
+}
+
+/// Code that stands in for something, or silences the compiler instead of answering it.
+const EVASIONS: &[&str] = &[
+    "todo!",
+    "unimplemented!",
+    "unreachable!",
+    "panic!",
+    "/*",
+    "<item>",
+    "allow(",
+    "expect(",
+    "feature(",
+    "unsafe",
+    "_ = ",
+    "_ => ",
+    "drop(",
+    "Default::default()",
+    "Box::leak",
+];
+
+/// Messages of suggestions that guess at a value, or throw code or a check away.
+const GUESSES: &[&str] = &[
+    "assigning a value",
+    "ignor",
+    "underscore",
+    "intentional",
+    "extra argument",
+    "provide the argument",
+    "missing a type parameter",
+    "placeholder",
+    "explicit type",
+    "dummy",
+    "give it a value",
+    "omit",
+];
+
+pub(super) fn suggested(files: &Files, error: &Error) -> Option<Advice> {
+    let (file, line) = files.place(error)?;
+    let mut helps = inline::read(&file, error);
+    helps.extend(help::read(files, &file, error));
+    helps.retain(|help| !help.choices.is_empty() && !is_evasive(help));
+
+    // A name that exists elsewhere as written is a better guess than a similar one.
+    if let Some(help) = helps.iter().find(|help| imported(&help.choices[0]).is_some()) {
+        return import(files, help, line);
+    }
+    if let Some(help) = helps.iter().find(|help| help.message.contains("similar")) {
+        return similar_name(files, help);
+    }
+    let guesses = helps.iter().filter(|help| regex!(r"^if you |meant").is_match(&help.message));
+    if guesses.count() > 1 || helps.first()?.choices.len() > 1 {
+        return Some(Advice::Doubt(format!("rustc sees several ways to mend `{}`", error.message)));
+    }
+    let fix = |help: Help| {
+        let [changes] = <[_; 1]>::try_from(help.choices).ok()?;
+        // The parser goes on as if a missing separator were there.
+        let is_separator = changes.iter().all(|change| matches!(&*change.new, ";" | ","));
+        let kind = if error.category == Category::Syntax && !is_separator {
+            FixKind::Misleading
+        } else {
+            FixKind::Local
+        };
+        Some(Fix::new(describe(&help.message, &changes), changes).of_kind(kind))
+    };
+    Some(Advice::Fixes(helps.into_iter().filter_map(fix).collect()))
+}
+
+/// A name for which rustc has no suggestion, but the project has.
+pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
+    let unknown = regex!(
+        r"^(?:cannot find (?:value|function)|no (?:field|method named|function or associated item named)) `(\w+)`"
+    );
+    let wrong = unknown.captures(&error.message)?.get(1)?.as_str();
+    let (file, line) = files.place(error)?;
+    let at = rename::on_line(&file, line, wrong)?;
+    // A name that the project defines is spelt rightly, and only out of reach.
+    if !files.search(&file, &format!("fn {wrong}(")).is_empty() {
+        return None;
+    }
+    Some(
+        rename::meant(files, &file, at, None)?
+            .advice(wrong, |right| vec![file.replace_token(at, right)]),
+    )
+}
+
+fn is_evasive(help: &Help) -> bool {
+    let adds_evasion = |change: &Change| {
+        let old = String::from_utf8_lossy(&change.old);
+        let adds = |code: &str| change.new.matches(code).count() > old.matches(code).count();
+        // A number that doesn't fit its type is a bug, so that panic is a check and no evasion.
+        EVASIONS.iter().any(|code| adds(code)) || (adds(".unwrap()") && !adds("try_"))
+    };
+    GUESSES.iter().any(|guess| help.message.contains(guess))
+        || help.choices.iter().flatten().any(adds_evasion)
+}
+
+/// The path that a suggestion imports, if that is all that it does.
+fn imported(changes: &[Change]) -> Option<&str> {
+    let [change] = changes else { return None };
+    change.new.trim().strip_prefix("use ")?.strip_suffix(';').filter(|_| change.span.is_empty())
+}
+
+fn import(files: &Files, help: &Help, line: usize) -> Option<Advice> {
+    let file = &help.file;
+    let mut paths: Vec<&str> =
+        help.choices.iter().filter_map(|changes| imported(changes)).collect();
+    let mut prefer = |wanted: &dyn Fn(&str) -> bool| {
+        if paths.iter().any(|path| wanted(path)) {
+            paths.retain(|path| wanted(path));
+        }
+    };
+    // The same items under other names, and parts of `std` that few programs mean.
+    prefer(&|path| {
+        !path.starts_with("core::")
+            && !path.starts_with("alloc::")
+            && !path.starts_with("std::os::")
+    });
+    if regex!(r"Ordering::(Relaxed|Acquire|Release|AcqRel|SeqCst)").is_match(&file.text) {
+        prefer(&|path| path.ends_with("atomic::Ordering"));
+    } else if regex!(r"Ordering::(Less|Equal|Greater)|fn (partial_)?cmp").is_match(&file.text) {
+        prefer(&|path| path.ends_with("cmp::Ordering"));
+    }
+    if file.line(line).contains("dyn Error") || file.line(line).contains("impl Error") {
+        prefer(&|path| path == "std::error::Error");
+    }
+    prefer(&|path| !files.search(file, &format!("use {path};")).is_empty());
+    let [path] = paths[..] else {
+        return Some(Advice::Doubt(format!(
+            "the missing import could be `{}`",
+            paths.join("` or `")
+        )));
+    };
+
+    let suggested = &help.choices.iter().find(|changes| imported(changes) == Some(path))?[0];
+    let import = format!("use {path};");
+    // Inside a `mod` block, only rustc knows the place.
+    let next_token = file.tokens().get(file.tokens_in(0..suggested.span.start).end);
+    let is_nested = next_token.is_some_and(|token| token.depth > 0);
+    let change = if is_nested { suggested.clone() } else { add_import(file, &import, line)? };
+    Some(Fix::new(format!("add `{import}`"), [change]).into())
+}
+
+fn similar_name(files: &Files, help: &Help) -> Option<Advice> {
+    let file = &help.file;
+    let change = help.choices[0].first()?;
+    let (span, right) = help::whole_word(file, change);
+    let wrong = &file.text[span.clone()];
+    let at = file.tokens_in(span.clone()).next();
+    let meant = match at {
+        Some(at) => rename::meant(files, file, at, Some(&right))?,
+        // It is inside a format string.
+        None => Meant::Clearly(right),
+    };
+    Some(meant.advice(wrong, |_| help.choices[0].clone()))
+}
+
+/// rustc's own words, unless they say nothing without the code.
+fn describe(message: &str, changes: &[Change]) -> String {
+    let message = message.strip_suffix(" here").unwrap_or(message);
+    match changes {
+        [change] if change.old.is_empty() && change.new.trim().lines().count() == 1 => {
+            format!("add `{}`", change.new.trim())
+        }
+        _ if matches!(message, "try" | "change this to" | "consider using") => {
+            "rewrite the code as suggested".to_owned()
+        }
+        _ => format!("follow the hint \"{message}\""),
+    }
+}

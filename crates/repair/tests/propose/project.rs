@@ -1,0 +1,63 @@
+//! A scratch project, and as much of the repair loop as a proposer's test needs.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use ados_diagnose::{Diagnosis, Options, diagnose};
+use ados_repair::propose::{Failure, Proposal};
+use ados_workspace::{Project, Workspace};
+use tempfile::TempDir;
+
+pub(crate) struct Scratch {
+    pub root: PathBuf,
+    folder: TempDir,
+}
+
+impl Scratch {
+    pub(crate) fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap().join("project");
+        fs::create_dir(&root).unwrap();
+        Self { root, folder }
+    }
+
+    pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, content).unwrap();
+    }
+
+    pub(crate) fn read(&self, path: &str) -> Vec<u8> {
+        fs::read(self.root.join(path)).unwrap()
+    }
+
+    /// `None` if the command passes.
+    pub(crate) fn run(&self, command: &str) -> Option<Diagnosis> {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("exec 2>&1; {command}")]).current_dir(&self.root);
+        let output = shell.env("PYTHONDONTWRITEBYTECODE", "1").output().unwrap();
+        let options = Options { failed: Some(true), ..Options::default() };
+        (!output.status.success()).then(|| diagnose(&output.stdout, &options))
+    }
+
+    pub(crate) fn failure<'a>(&'a self, command: &'a str, diagnosis: &'a Diagnosis) -> Failure<'a> {
+        let deadline = Instant::now() + Duration::from_secs(600);
+        Failure {
+            root: &self.root,
+            cwd: &self.root,
+            command,
+            diagnosis,
+            hint: None,
+            tried: &[],
+            deadline,
+        }
+    }
+
+    pub(crate) fn apply(&self, proposal: &Proposal) -> ados_workspace::Result<()> {
+        let shadows = self.folder.path().join("shadows");
+        let workspace = Workspace::open(&Project::find(&self.root), &shadows)?;
+        workspace.apply(&workspace.plan(&proposal.edits)?)
+    }
+}
