@@ -4,10 +4,14 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use ados_diagnose::{Diagnosis, Options, Reader};
+use ados_redact::Redactor;
 use ados_session::Sessions;
 use ados_session::log::{Chunk, LogReader};
-use ados_store::{Reason, Session, State};
+use ados_store::{Kind, Reason, Session, State};
 use ados_workspace::{Locator, Project};
+
+use crate::event::RunResult;
+use crate::{Repair, Result};
 
 /// Diagnoses what the run has printed since its latest start, with the marked secrets masked.
 pub fn diagnose_run(sessions: &Sessions, run: &Session, budget: usize) -> io::Result<Diagnosis> {
@@ -27,6 +31,22 @@ pub fn diagnose_run(sessions: &Sessions, run: &Session, budget: usize) -> io::Re
     let mut diagnosis = reader.finish();
     locate_files(&mut diagnosis, &Project::find(&run.cwd), &run.cwd);
     Ok(diagnosis)
+}
+
+/// What a repair stores of a run that has ended, with no secret in it.
+pub(crate) fn result_of(sessions: &Sessions, run: &Session, redactor: &Redactor) -> io::Result<RunResult> {
+    let mut diagnosis = diagnose_run(sessions, run, Options::default().budget)?;
+    let passed = run.status.state == State::Completed;
+    if passed {
+        diagnosis = Diagnosis { tests: diagnosis.tests, ..Diagnosis::default() };
+    }
+    let Diagnosis { step, command, excerpt, errors, .. } = &mut diagnosis;
+    let of_errors = errors.iter_mut().flat_map(|error| [&mut error.message, &mut error.detail].into_iter().chain(&mut error.test));
+    for text in of_errors.chain(step).chain(command).chain([excerpt]) {
+        *text = redactor.redact(text).into();
+    }
+    let (timed_out, time) = (run.status.reason == Some(Reason::Timeout), run.elapsed().unwrap_or_default());
+    Ok(RunResult { run: run.id.clone(), passed, timed_out, wanted_input: false, time, diagnosis })
 }
 
 /// Rewrites the files that are in the project as paths from `cwd`.
@@ -56,7 +76,14 @@ fn relative(path: &Path, from: &Path) -> Option<PathBuf> {
     })
 }
 
-/// The run that shows why a session failed: itself, or for a repair its first.
-pub fn telling_run(sessions: &Sessions, session: Session) -> ados_session::Result<Session> {
-    Ok(sessions.runs_of(&session)?.into_iter().next().unwrap_or(session))
+/// The run that shows why a session failed: itself, or the last failure that a repair met with
+/// only its kept edits in place.
+pub fn telling_run(sessions: &Sessions, session: Session) -> Result<Session> {
+    if session.kind == Kind::Run {
+        return Ok(session);
+    }
+    let latest = sessions.runs_of(&session)?.pop().unwrap_or_else(|| session.clone());
+    let repair = Repair::open(sessions, session)?;
+    let failure = repair.history.states.iter().rfind(|state| !state.passed);
+    Ok(failure.and_then(|failure| sessions.get(&failure.run).ok()).unwrap_or(latest))
 }

@@ -1,4 +1,24 @@
 //! The repair loop and its proposers.
+//!
+//! A repair is its events. [`History`] folds them into a state, [`Worker`] takes the next step from
+//! that state, and [`Report`] sums it up. So a repair that was interrupted anywhere goes on the same
+//! way as one that wasn't.
 
+mod attempt;
+mod error;
+mod event;
 pub mod evidence;
+mod history;
+mod judge;
 pub mod propose;
+mod proposing;
+mod repair;
+mod report;
+mod worker;
+
+pub use error::{Error, Result};
+pub use event::{Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
+pub use history::{Attempt, History};
+pub use repair::Repair;
+pub use report::{Edits, Report};
+pub use worker::{Decision, Front, Limits, Setup, Worker};

@@ -29,6 +29,13 @@ pub struct Session {
     pub ended_at: Option<Timestamp>,
 }
 
+impl Session {
+    /// From its latest start to its end, or to now.
+    pub fn elapsed(&self) -> Option<Duration> {
+        self.ended_at.unwrap_or_else(Timestamp::now).duration_since(self.started_at?).try_into().ok()
+    }
+}
+
 /// The part of a [`Session`] that its creator chooses.
 #[derive(Clone, Debug)]
 pub struct NewSession {

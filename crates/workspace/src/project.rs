@@ -48,6 +48,11 @@ impl Project {
         Self { root: root.to_owned() }
     }
 
+    /// The project that [`Self::find`] once found at `root`, whatever repositories have appeared since.
+    pub fn at(root: &Path) -> Self {
+        Self { root: root.into() }
+    }
+
     /// An absolute path with no symlinks in it.
     pub fn root(&self) -> &Path {
         &self.root

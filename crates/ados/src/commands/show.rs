@@ -10,7 +10,7 @@ use crate::arguments::SessionArgument;
 use crate::context::Context;
 use crate::error::Result;
 use crate::output::{self, brief, safe};
-use crate::view::session::{SessionJson, describe_stop, elapsed, next_step, standing, survivors};
+use crate::view::session::{SessionJson, describe_stop, next_step, standing, survivors};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -83,7 +83,7 @@ fn facts(session: &Session, needs_input: bool, extent: log::Extent) -> Vec<Vec<S
                 .map(|process| process.pid.to_string()),
         ),
         ("started", started),
-        ("time", elapsed(session).map(output::duration)),
+        ("time", session.elapsed().map(output::duration)),
         ("limit", session.timeout.map(output::duration)),
         ("output", (extent.end > 0).then(|| format!("{}{omitted}", ByteSize(extent.end)))),
         ("survivors", survivors(status)),

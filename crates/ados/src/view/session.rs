@@ -2,7 +2,6 @@
 
 use std::path::Path;
 use std::process::ExitCode;
-use std::time::Duration;
 
 use ados_store::{Kind, Reason, Session, State, Status, Stop};
 use jiff::Timestamp;
@@ -110,16 +109,6 @@ pub(crate) fn exit_status(status: &Status) -> Option<ExitCode> {
             .or(status.signal.map(|number| 128 + number))
             .map(|code| (code as u8).into()),
     }
-}
-
-/// From its start to its end, or to now.
-pub(crate) fn elapsed(session: &Session) -> Option<Duration> {
-    session
-        .ended_at
-        .unwrap_or_else(Timestamp::now)
-        .duration_since(session.started_at?)
-        .try_into()
-        .ok()
 }
 
 pub(crate) fn describe_stop(stop: &Stop) -> String {

@@ -1,0 +1,48 @@
+use std::io;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Store(#[from] ados_store::Error),
+    #[error(transparent)]
+    Session(#[from] ados_session::Error),
+    #[error(transparent)]
+    Workspace(#[from] ados_workspace::Error),
+    #[error("cannot read a run's log")]
+    Log(#[source] io::Error),
+    #[error("session {0} is not a repair")]
+    NotARepair(String),
+    #[error("repair {0} has ended")]
+    Ended(String),
+    #[error("repair {0} has no proposal that awaits approval")]
+    NothingPending(String),
+    #[error("repair {id} has no attempt {number} with edits")]
+    NoSuchAttempt { id: String, number: usize },
+    #[error("session {0} has not failed, so there is nothing to repair")]
+    NotFailed(String),
+    #[error("repair {0} was interrupted with an untested edit in this project")]
+    Unfinished(String),
+    #[error("run {run} was ended from outside, so repair {id} is paused")]
+    RunCutShort { id: String, run: String },
+}
+
+impl Error {
+    pub fn hint(&self) -> Option<String> {
+        match self {
+            Self::Store(error) => error.hint(),
+            Self::Session(error) => error.hint(),
+            Self::Workspace(error) => error.hint(),
+            Self::Log(_) => None,
+            Self::NotARepair(_) => Some("`ados ls` shows each session's kind".into()),
+            Self::Ended(id) => Some(format!("`ados show {id}` has the verdict; `ados fix -- CMD` starts a new repair")),
+            Self::NothingPending(id) | Self::NoSuchAttempt { id, .. } | Self::NotFailed(id) => {
+                Some(format!("`ados show {id}` shows how it stands"))
+            }
+            Self::Unfinished(id) | Self::RunCutShort { id, .. } => {
+                Some(format!("`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back"))
+            }
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! The steps of a repair, as they are stored. Stored repairs must open in every later release, so
+//! these types only grow, and a new field has a default.
+
+use std::fmt;
+use std::time::Duration;
+
+use ados_diagnose::Diagnosis;
+use ados_workspace::Change;
+use serde::{Deserialize, Serialize};
+
+use crate::propose::{Source, Usage};
+
+/// Those without an attempt's number are about the latest attempt.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "kind", content = "data", rename_all = "snake_case")]
+pub enum Event {
+    /// A worker has taken the repair up, for the first time or again.
+    Working(Options),
+    RunStarted { run: String, purpose: Purpose },
+    RunEnded { purpose: Purpose, result: RunResult },
+    ModelAsked { model: String },
+    Answered { source: Source, usage: Option<Usage>, time: Duration, remark: Option<String>, exhausted: bool },
+    /// `change` is missing when the edits were refused.
+    Proposed { source: Source, summary: String, target: String, change: Option<Change> },
+    Approved,
+    /// `checkpoint` is missing in a project too large for one. The touched files are saved all the same.
+    Applying { checkpoint: Option<String> },
+    Applied,
+    /// A file changed after the preview, so the known failure may be out of date.
+    Outdated,
+    Judged(Judgement),
+    RolledBack,
+    Concluded(Conclusion),
+    /// The user wants the progress of a partial repair.
+    Kept,
+    /// The repair took its own edits back.
+    Reverted,
+    /// It couldn't, because of later edits.
+    RevertRefused { why: String },
+    /// The user took them back.
+    Undone,
+}
+
+/// What the user asked of the repair. They hold for later workers too.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Options {
+    pub hint: Option<String>,
+    pub no_model: bool,
+    pub model: Option<String>,
+    pub keep_progress: bool,
+    pub max_runs: Option<u32>,
+    pub run_time: Option<Duration>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    First,
+    /// An earlier session's failure, taken as the first run.
+    Stored,
+    /// To see that the failure is no fluke.
+    Confirm,
+    /// After the user changed the files.
+    Refresh,
+    Attempt,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RunResult {
+    pub run: String,
+    pub passed: bool,
+    pub timed_out: bool,
+    pub wanted_input: bool,
+    pub time: Duration,
+    /// Of a run that passed, only the test counts.
+    pub diagnosis: Diagnosis,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Judgement {
+    pub outcome: Outcome,
+    pub why: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Outcome {
+    Fixed,
+    Progress,
+    NoChange,
+    Worse,
+    Suspect,
+    /// Never run.
+    Rejected,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Conclusion {
+    pub verdict: Verdict,
+    /// Why a repair stopped short of a pass.
+    pub cause: Option<Cause>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Passing,
+    Fixed,
+    Flaky,
+    Suspect,
+    Partial,
+    NotFixed,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Cause {
+    NoProposal,
+    Attempts(u32),
+    Runs(u32),
+    ModelCalls(u32),
+    Time(Duration),
+    WantsInput,
+    ProposerFailed { message: String, hint: Option<String> },
+    CannotRollBack,
+    Closed,
+}
+
+impl Judgement {
+    pub(crate) fn rejected(why: String) -> Self {
+        Self { outcome: Outcome::Rejected, why }
+    }
+}
+
+impl Outcome {
+    /// Whether the attempt's edits stay while the repair goes on.
+    pub fn is_kept(self) -> bool {
+        matches!(self, Self::Fixed | Self::Progress)
+    }
+}
+
+impl Verdict {
+    pub fn passes(self) -> bool {
+        matches!(self, Self::Passing | Self::Fixed | Self::Flaky)
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Verdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.serialize(f)
+    }
+}
+
+impl fmt::Display for Cause {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::NoProposal => f.write_str("there is nothing more to propose"),
+            Self::Attempts(limit) => write!(f, "the limit on attempts ({limit}) is reached"),
+            Self::Runs(limit) => write!(f, "the limit on runs ({limit}) is reached"),
+            Self::ModelCalls(limit) => write!(f, "the limit on model calls ({limit}) is reached"),
+            Self::Time(limit) => write!(f, "the limit on the repair's time ({limit:?}) is reached"),
+            Self::WantsInput => f.write_str("the command waits for someone to type"),
+            Self::ProposerFailed { message, .. } => f.write_str(message),
+            Self::CannotRollBack => f.write_str("an attempt could not be rolled back"),
+            Self::Closed => f.write_str("it was closed before the end"),
+        }
+    }
+}

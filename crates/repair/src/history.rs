@@ -1,0 +1,215 @@
+//! A repair's state, folded from its events. No I/O.
+
+use std::time::Duration;
+
+use ados_diagnose::Category;
+use ados_workspace::Change;
+
+use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
+use crate::propose::{Source, Usage};
+
+/// A failure that comes sooner than this is run a second time before anything is changed.
+const CHEAP: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Debug, Default)]
+pub struct History {
+    pub options: Options,
+    /// The first failure, then the result after each attempt that was kept or each edit by the user.
+    pub states: Vec<RunResult>,
+    pub attempts: Vec<Attempt>,
+    pub runs: u32,
+    pub model_calls: u32,
+    pub usage: Usage,
+    /// In runs and proposers. Waiting for a person doesn't count.
+    pub time: Duration,
+    /// What proposers said about the present state.
+    pub remarks: Vec<String>,
+    pub conclusion: Option<Conclusion>,
+    pub revert_refused: Option<String>,
+    pub undone: bool,
+    pub(crate) kept: bool,
+    /// The run that must come before anything else.
+    pub(crate) run_due: Option<Purpose>,
+    pub(crate) last_purpose: Option<Purpose>,
+    /// The proposers with nothing more for the present state.
+    pub(crate) exhausted: Vec<Source>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// From 1.
+    pub number: usize,
+    pub source: Source,
+    pub summary: String,
+    pub change: Option<Change>,
+    pub checkpoint: Option<String>,
+    pub result: Option<RunResult>,
+    pub judgement: Option<Judgement>,
+    pub(crate) target: String,
+    /// The index of the state that it started from.
+    pub(crate) base: usize,
+    pub(crate) stage: Stage,
+    /// Some or all of its edits may be in the project.
+    pub(crate) in_place: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stage {
+    Proposed,
+    Approved,
+    Applying,
+    Applied,
+}
+
+impl History {
+    pub(crate) fn new() -> Self {
+        Self { run_due: Some(Purpose::First), ..Self::default() }
+    }
+
+    pub(crate) fn add(&mut self, event: Event) {
+        match event {
+            Event::Working(options) => self.options = options,
+            Event::RunStarted { .. } => self.runs += 1,
+            Event::RunEnded { purpose, result } => self.add_run(purpose, result),
+            Event::ModelAsked { .. } => self.model_calls += 1,
+            Event::Answered { source, usage, time, remark, exhausted } => {
+                self.usage.input_tokens += usage.map_or(0, |usage| usage.input_tokens);
+                self.usage.output_tokens += usage.map_or(0, |usage| usage.output_tokens);
+                self.time += time;
+                self.remarks.extend(remark.filter(|remark| !self.remarks.contains(remark)));
+                self.exhausted.extend(exhausted.then_some(source));
+            }
+            Event::Proposed { source, summary, target, change } => self.attempts.push(Attempt {
+                number: self.attempts.len() + 1,
+                base: self.states.len().saturating_sub(1),
+                stage: Stage::Proposed,
+                in_place: false,
+                checkpoint: None,
+                result: None,
+                judgement: None,
+                source,
+                summary,
+                target,
+                change,
+            }),
+            Event::Approved => self.update(|attempt| attempt.stage = Stage::Approved),
+            Event::Applying { checkpoint } => self.update(|attempt| {
+                (attempt.stage, attempt.in_place, attempt.checkpoint) = (Stage::Applying, true, checkpoint);
+            }),
+            Event::Applied => self.update(|attempt| attempt.stage = Stage::Applied),
+            Event::Outdated => {
+                self.run_due = Some(Purpose::Refresh);
+                self.add(Event::RolledBack);
+                self.add(Event::Judged(Judgement::rejected("a file changed after the preview".into())));
+            }
+            Event::Judged(judgement) => {
+                let result = self.attempts.last().and_then(|attempt| attempt.result.clone());
+                if let Some(result) = result.filter(|_| judgement.outcome.is_kept()) {
+                    self.enter(result);
+                }
+                self.update(|attempt| attempt.judgement = Some(judgement));
+            }
+            Event::RolledBack => self.update(|attempt| attempt.in_place = false),
+            Event::Concluded(conclusion) => self.conclusion = Some(conclusion),
+            Event::Kept => {
+                (self.kept, self.undone) = (true, false);
+                self.attempts.iter_mut().for_each(|attempt| attempt.in_place |= attempt.is_kept());
+            }
+            Event::RevertRefused { why } => self.revert_refused = Some(why),
+            Event::Reverted | Event::Undone => {
+                (self.kept, self.undone, self.revert_refused) = (false, matches!(event, Event::Undone), None);
+                self.attempts.iter_mut().for_each(|attempt| attempt.in_place = false);
+            }
+        }
+    }
+
+    /// The latest run of the project with the attempts that were kept.
+    pub fn current(&self) -> Option<&RunResult> {
+        self.states.last()
+    }
+
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.conclusion.as_ref().map(|conclusion| conclusion.verdict)
+    }
+
+    /// The attempt that has no outcome yet.
+    pub(crate) fn open_attempt(&self) -> Option<&Attempt> {
+        self.attempts.last().filter(|attempt| attempt.judgement.is_none() && self.conclusion.is_none())
+    }
+
+    pub fn awaiting_approval(&self) -> Option<&Attempt> {
+        self.open_attempt().filter(|attempt| attempt.stage == Stage::Proposed)
+    }
+
+    /// The attempts made on the present state, oldest first.
+    pub(crate) fn tried(&self) -> impl Iterator<Item = &Attempt> {
+        self.attempts.iter().filter(|attempt| attempt.base + 1 == self.states.len())
+    }
+
+    /// The changes of the attempts that `wanted` picks, oldest first.
+    pub(crate) fn changes(&self, wanted: impl Fn(&Attempt) -> bool) -> Vec<Change> {
+        self.attempts.iter().filter(|attempt| wanted(attempt)).filter_map(|attempt| attempt.change.clone()).collect()
+    }
+
+    /// Whether the project holds an edit that is not known to help.
+    pub(crate) fn has_stray_edit(&self) -> bool {
+        self.attempts.iter().any(|attempt| attempt.in_place && !attempt.is_kept())
+    }
+
+    /// The verdict if the repair were to end now.
+    pub(crate) fn standing(&self) -> Verdict {
+        let has_progress = self.attempts.iter().any(Attempt::is_kept);
+        let tests_passed = |run: Option<&RunResult>| run.and_then(|run| run.diagnosis.tests).map_or(0, |tests| tests.passed);
+        match self.current().is_some_and(|run| run.passed) {
+            true if has_progress => Verdict::Fixed,
+            true if self.last_purpose == Some(Purpose::Confirm) => Verdict::Flaky,
+            true => Verdict::Passing,
+            false if has_progress && tests_passed(self.current()) > tests_passed(self.states.first()) => Verdict::Partial,
+            false if self.attempts.iter().any(|attempt| attempt.outcome() == Some(Outcome::Suspect)) => Verdict::Suspect,
+            false => Verdict::NotFixed,
+        }
+    }
+
+    fn add_run(&mut self, purpose: Purpose, result: RunResult) {
+        let is_cheap_failure = !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
+        let is_compile_error = matches!(result.diagnosis.category, Some(Category::Compile | Category::Syntax));
+        self.run_due = (purpose == Purpose::First && is_cheap_failure && !is_compile_error).then_some(Purpose::Confirm);
+        self.last_purpose = Some(purpose);
+        if purpose != Purpose::Stored {
+            self.time += result.time;
+        }
+        match purpose {
+            Purpose::Attempt => self.update(|attempt| attempt.result = Some(result)),
+            // What the first run left behind can change the error, and attempts will meet the second.
+            Purpose::Confirm if !result.passed => self.states = vec![result],
+            _ => self.enter(result),
+        }
+    }
+
+    fn enter(&mut self, state: RunResult) {
+        self.states.push(state);
+        self.exhausted.clear();
+        self.remarks.clear();
+    }
+
+    fn update(&mut self, change: impl FnOnce(&mut Attempt)) {
+        if let Some(latest) = self.attempts.last_mut() {
+            change(latest);
+        }
+    }
+}
+
+impl Attempt {
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.judgement.as_ref().map(|judgement| judgement.outcome)
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.outcome().is_some_and(Outcome::is_kept)
+    }
+}
+
+/// Whether a failure took so long that it is better trusted than repeated.
+pub(crate) fn is_dear(time: Duration) -> bool {
+    time >= CHEAP
+}

@@ -1,0 +1,149 @@
+//! An attempt's outcome, from the runs before and after it and from nothing that a proposer says.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ados_diagnose::{Error, TestCounts};
+
+use crate::event::{Judgement, Outcome, RunResult};
+
+/// `states` are those that the repair has been in, the one before the attempt last. `is_written`
+/// says whether an error lies in lines that the attempt wrote.
+pub(crate) fn judge(states: &[RunResult], after: &RunResult, target: &str, is_written: impl Fn(&Error) -> bool) -> Judgement {
+    let Some(before) = states.last() else { return Judgement::rejected("there is no failure to mend".into()) };
+    let (old, now) = (error_counts(before), error_counts(after));
+    let new: Vec<&Error> = after.diagnosis.errors.iter().filter(|error| !old.contains_key(&*error.fingerprint)).collect();
+    let target_went = now.get(target) < old.get(target);
+
+    let (outcome, why) = if after.passed {
+        match states.iter().find_map(|earlier| weakening(earlier, after)) {
+            Some(why) => (Outcome::Suspect, why),
+            None => (Outcome::Fixed, "the command passes".into()),
+        }
+    } else if after.timed_out && !before.timed_out {
+        (Outcome::Worse, "the command now runs out of time".into())
+    } else if let Some(error) = new.iter().find(|error| is_written(error)) {
+        (Outcome::Worse, format!("the edit has an error of its own: {}", error.message))
+    } else if let Some(why) = harm_to_tests(before, after) {
+        (Outcome::Worse, why)
+    } else if !target_went {
+        match new.first() {
+            Some(error) => (Outcome::Worse, format!("the error is still there, and so is a new one: {}", error.message)),
+            None => (Outcome::NoChange, "the error is still there".into()),
+        }
+    } else if states.iter().any(|earlier| error_counts(earlier) == now) {
+        (Outcome::Worse, "it brings back errors that were mended".into())
+    } else {
+        (Outcome::Progress, "the error is gone".into())
+    };
+    Judgement { outcome, why }
+}
+
+/// How a run that passed checked less than one that failed.
+fn weakening(failed: &RunResult, passed: &RunResult) -> Option<String> {
+    let ran = tests_run(failed);
+    match passed.diagnosis.tests {
+        None if ran > 0 => Some("the tests' summary is gone".into()),
+        Some(now) if now.passed < ran => Some(format!("{} tests ran, where {ran} did before", now.passed)),
+        _ => None,
+    }
+}
+
+fn harm_to_tests(before: &RunResult, after: &RunResult) -> Option<String> {
+    let (old, now) = (counts(before), counts(after));
+    let (failed_before, failing) = (failing_tests(before), failing_tests(after));
+    let newly_failing: Vec<_> = failing.difference(&failed_before).collect();
+    // Logs seldom name the tests that pass. A test that only now gets to run did not pass before.
+    let newly_run = tests_run(after).saturating_sub(tests_run(before));
+    if old.passed > 0 && newly_failing.len() > newly_run as usize {
+        Some(format!("{} now fails", newly_failing[0]))
+    } else if now.passed < old.passed {
+        Some(format!("{} tests pass, where {} did before", now.passed, old.passed))
+    } else if tests_run(after) < tests_run(before) && (old.passed > 0 || now.skipped > old.skipped) {
+        Some("a failing test no longer runs".into())
+    } else {
+        None
+    }
+}
+
+/// A runner's count of failures also holds subtests and files that didn't load, so names bound it.
+fn tests_run(run: &RunResult) -> u32 {
+    let TestCounts { passed, failed, .. } = counts(run);
+    passed + failed.min(failing_tests(run).len().max(1) as u32)
+}
+
+fn counts(run: &RunResult) -> TestCounts {
+    run.diagnosis.tests.unwrap_or_default()
+}
+
+fn failing_tests(run: &RunResult) -> BTreeSet<&str> {
+    run.diagnosis.errors.iter().filter_map(|error| error.test.as_deref()).collect()
+}
+
+fn error_counts(run: &RunResult) -> BTreeMap<&str, u32> {
+    run.diagnosis.errors.iter().map(|error| (&*error.fingerprint, error.count)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use ados_diagnose::Diagnosis;
+
+    use super::*;
+
+    /// Errors are words: `t1` is a failing test, `own` lies in the edit, and a repeat adds to the count.
+    fn run(errors: &str, tests: Option<(u32, u32)>) -> RunResult {
+        let names: BTreeSet<&str> = errors.split_whitespace().collect();
+        let error = |name: &&str| Error {
+            fingerprint: name.to_string(),
+            test: name.starts_with('t').then(|| name.to_string()),
+            count: errors.split(' ').filter(|word| word == name).count() as u32,
+            ..Error::default()
+        };
+        let failed = names.iter().filter(|name| name.starts_with('t')).count() as u32;
+        let tests = tests.map(|(passed, skipped)| TestCounts { passed, failed, skipped });
+        let diagnosis = Diagnosis { errors: names.iter().map(error).collect(), tests, ..Diagnosis::default() };
+        RunResult { run: String::new(), passed: errors.is_empty(), timed_out: false, wanted_input: false, time: Default::default(), diagnosis }
+    }
+
+    fn outcome(states: &[RunResult], after: RunResult) -> Outcome {
+        let target = &states.last().unwrap().diagnosis.errors[0].fingerprint;
+        judge(states, &after, target, |error| error.fingerprint == "own").outcome
+    }
+
+    #[test]
+    fn errors_decide_between_progress_no_change_and_worse() {
+        use Outcome::*;
+        for (before, after, expected) in [
+            ("a", "", Fixed),
+            ("a b", "b", Progress),
+            ("a", "hidden", Progress),
+            ("a a", "a", Progress),
+            ("a b", "a", NoChange),
+            ("a", "a b", Worse),
+            ("a", "own", Worse),
+        ] {
+            assert_eq!(outcome(&[run(before, None)], run(after, None)), expected, "{before} -> {after}");
+        }
+        assert_eq!(outcome(&[run("a", None), run("b", None)], run("a", None)), Worse);
+        assert_eq!(outcome(&[run("a", None)], RunResult { timed_out: true, ..run("b", None) }), Worse);
+    }
+
+    #[test]
+    fn no_test_may_break_or_vanish() {
+        use Outcome::*;
+        let before = [run("t1 t2", Some((3, 0)))];
+        for (after, expected) in [
+            (run("", Some((5, 0))), Fixed),
+            (run("t2", Some((4, 0))), Progress),
+            (run("t2 t9", Some((6, 0))), Progress),
+            (run("t2 t3", Some((3, 0))), Worse),
+            (run("t2", Some((3, 1))), Worse),
+            (run("elsewhere", None), Worse),
+            (run("", Some((4, 1))), Suspect),
+            (run("", None), Suspect),
+        ] {
+            let shown = format!("{:?}", after.diagnosis);
+            assert_eq!(outcome(&before, after), expected, "{shown}");
+        }
+        assert_eq!(outcome(&[run("a", None)], run("t1", Some((4, 2)))), Progress);
+    }
+}

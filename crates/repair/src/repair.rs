@@ -1,0 +1,68 @@
+//! A stored repair: reading it, and adding to it.
+
+use ados_session::Sessions;
+use ados_store::{Kind, Session};
+use ados_workspace::{Project, Workspace};
+use serde_json::json;
+
+use crate::event::Event;
+use crate::history::History;
+use crate::{Error, Result};
+
+/// The store's own events share the stream.
+const NOT_OURS: &str = "status";
+
+pub struct Repair<'a> {
+    pub session: Session,
+    pub history: History,
+    pub(crate) sessions: &'a Sessions,
+}
+
+impl<'a> Repair<'a> {
+    pub fn open(sessions: &'a Sessions, session: Session) -> Result<Self> {
+        if session.kind != Kind::Repair {
+            return Err(Error::NotARepair(session.id));
+        }
+        let mut history = History::new();
+        for stored in sessions.store().events(&session.id)?.into_iter().filter(|event| event.kind != NOT_OURS) {
+            let event = serde_json::from_value(json!({"kind": stored.kind, "data": stored.data}));
+            history.add(event.map_err(ados_store::Error::from)?);
+        }
+        Ok(Self { session, history, sessions })
+    }
+
+    /// All that the repair found worth keeping, and any proposal that is not yet judged, as one patch.
+    pub fn patch(&self) -> Result<Vec<u8>> {
+        let open = self.history.open_attempt().map(|attempt| attempt.number);
+        let changes = self.history.changes(|attempt| attempt.is_kept() || attempt.in_place || Some(attempt.number) == open);
+        Ok(self.workspace()?.patch(&changes)?)
+    }
+
+    pub fn patch_of(&self, number: usize) -> Result<Vec<u8>> {
+        let changes = self.history.changes(|attempt| attempt.number == number);
+        if changes.is_empty() {
+            return Err(Error::NoSuchAttempt { id: self.session.id.clone(), number });
+        }
+        Ok(self.workspace()?.patch(&changes)?)
+    }
+
+    pub(crate) fn workspace(&self) -> Result<Workspace> {
+        Ok(open_workspace(self.sessions, &self.session.project)?.owned_by(&self.session.id))
+    }
+
+    pub(crate) fn record(&mut self, event: &Event) -> Result<()> {
+        let stored = serde_json::to_value(event).map_err(ados_store::Error::from)?;
+        let (store, id, kind) = (self.sessions.store(), &self.session.id, stored["kind"].as_str().unwrap_or_default());
+        match event {
+            // Files are about to be written. A power cut must not lose the record that undoes that.
+            Event::Applying { .. } | Event::Kept => store.record_durably(id, kind, &stored["data"])?,
+            _ => store.record(id, kind, &stored["data"])?,
+        }
+        self.history.add(event.clone());
+        Ok(())
+    }
+}
+
+pub(crate) fn open_workspace(sessions: &Sessions, root: &std::path::Path) -> Result<Workspace> {
+    Ok(Workspace::open(&Project::at(root), &sessions.home().shadows())?)
+}

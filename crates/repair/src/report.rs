@@ -1,0 +1,141 @@
+//! A repair summed up. Serialized, this is public JSON: add fields, and change none.
+
+use std::path::Path;
+
+use ados_diagnose::{Category, Error};
+use serde::Serialize;
+
+use crate::event::{Outcome, Verdict};
+use crate::history::{Attempt, History};
+use crate::propose::{Source, Usage};
+
+#[derive(Serialize)]
+pub struct Report<'a> {
+    pub verdict: Option<Verdict>,
+    /// How a pass was shown.
+    pub proof: Option<&'static str>,
+    /// Why the repair stopped short of a pass.
+    pub stopped: Option<String>,
+    pub edits: Edits,
+    pub attempts: Vec<AttemptReport<'a>>,
+    /// Seen at some point, and gone after the attempts that were kept.
+    pub fixed: Vec<ErrorReport<'a>>,
+    /// There from the first run to the last.
+    pub remaining: Vec<ErrorReport<'a>>,
+    /// There in the last run, and not in the first.
+    pub new: Vec<ErrorReport<'a>>,
+    /// Of the last run, if it failed.
+    pub category: Option<Category>,
+    pub excerpt: Option<&'a str>,
+    pub remarks: &'a [String],
+    pub runs: u32,
+    pub model_calls: u32,
+    pub usage: Usage,
+}
+
+/// Where the repair's edits are.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Edits {
+    None,
+    Applied,
+    Reverted,
+    Undone,
+}
+
+#[derive(Serialize)]
+pub struct AttemptReport<'a> {
+    pub number: usize,
+    pub source: Source,
+    pub summary: &'a str,
+    /// Relative to the project.
+    pub files: Vec<String>,
+    pub outcome: Option<Outcome>,
+    pub why: Option<&'a str>,
+    pub run: Option<&'a str>,
+    pub checkpoint: Option<&'a str>,
+    pub fixed: Vec<ErrorReport<'a>>,
+    pub remaining: Vec<ErrorReport<'a>>,
+    pub new: Vec<ErrorReport<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct ErrorReport<'a> {
+    pub message: &'a str,
+    pub category: Category,
+    pub file: Option<&'a str>,
+    pub line: Option<u32>,
+    pub test: Option<&'a str>,
+    pub fingerprint: &'a str,
+}
+
+impl History {
+    pub fn report(&self) -> Report<'_> {
+        let (first, last) = (self.errors_of(0), self.errors_of(self.states.len().saturating_sub(1)));
+        let mut seen: Vec<&Error> = Vec::new();
+        for error in self.states.iter().flat_map(|state| &state.diagnosis.errors) {
+            if !seen.iter().any(|known| known.fingerprint == error.fingerprint) {
+                seen.push(error);
+            }
+        }
+        let has_progress = self.attempts.iter().any(Attempt::is_kept);
+        let failure = self.current().filter(|run| !run.passed).map(|run| &run.diagnosis);
+        Report {
+            verdict: self.verdict(),
+            proof: self.verdict().is_some_and(Verdict::passes).then_some("rerun"),
+            stopped: self.conclusion.as_ref().and_then(|end| end.cause.as_ref()).map(ToString::to_string),
+            edits: match self.attempts.iter().any(|attempt| attempt.in_place) {
+                true => Edits::Applied,
+                false if self.undone => Edits::Undone,
+                false if has_progress => Edits::Reverted,
+                false => Edits::None,
+            },
+            attempts: self.attempts.iter().map(|attempt| self.report_attempt(attempt)).collect(),
+            fixed: split(seen.into_iter().filter(|_| has_progress), last).1,
+            remaining: split(last, first).0,
+            new: split(last, first).1,
+            category: failure.and_then(|diagnosis| diagnosis.category),
+            excerpt: failure.map(|diagnosis| diagnosis.excerpt.as_str()),
+            remarks: &self.remarks,
+            runs: self.runs,
+            model_calls: self.model_calls,
+            usage: self.usage,
+        }
+    }
+
+    fn report_attempt<'a>(&'a self, attempt: &'a Attempt) -> AttemptReport<'a> {
+        let after = attempt.result.as_ref().map(|run| &run.diagnosis.errors[..]);
+        let before = self.errors_of(attempt.base);
+        let (remaining, new) = split(after.unwrap_or_default(), before);
+        AttemptReport {
+            number: attempt.number,
+            source: attempt.source,
+            summary: &attempt.summary,
+            files: attempt.change.iter().flat_map(|change| change.paths()).map(Path::to_string_lossy).map(String::from).collect(),
+            outcome: attempt.outcome(),
+            why: attempt.judgement.as_ref().map(|judgement| judgement.why.as_str()),
+            run: attempt.result.as_ref().map(|run| run.run.as_str()),
+            checkpoint: attempt.checkpoint.as_deref(),
+            fixed: split(before, after.unwrap_or(before)).1,
+            remaining,
+            new,
+        }
+    }
+
+    fn errors_of(&self, state: usize) -> &[Error] {
+        self.states.get(state).map_or(&[], |run| &run.diagnosis.errors)
+    }
+}
+
+/// The `errors` that are among `others`, and those that are not.
+fn split<'a>(errors: impl IntoIterator<Item = &'a Error>, others: &[Error]) -> (Vec<ErrorReport<'a>>, Vec<ErrorReport<'a>>) {
+    let report = |error: &'a Error| ErrorReport {
+        message: &error.message,
+        category: error.category,
+        file: error.file.as_deref(),
+        line: error.line,
+        test: error.test.as_deref(),
+        fingerprint: &error.fingerprint,
+    };
+    errors.into_iter().map(report).partition(|error| others.iter().any(|other| other.fingerprint == error.fingerprint))
+}
