@@ -23,7 +23,7 @@ const SMALLEST_LOG: ByteSize = ByteSize::kib(64);
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub model: Option<ModelConfig>,
-    pub limits: Limits,
+    limits: Limits,
     /// Shell text.
     notify: Option<String>,
     #[serde(deserialize_with = "key")]
@@ -32,14 +32,14 @@ pub(crate) struct Config {
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(crate) struct Limits {
-    pub attempts: u32,
-    pub runs: u32,
-    pub model_calls: u32,
+struct Limits {
+    attempts: u32,
+    runs: u32,
+    model_calls: u32,
     #[serde(deserialize_with = "time_limit")]
-    pub run_time: Duration,
+    run_time: Duration,
     #[serde(deserialize_with = "time_limit")]
-    pub repair_time: Duration,
+    repair_time: Duration,
     #[serde(deserialize_with = "log_size")]
     log_size: ByteSize,
 }
@@ -100,6 +100,11 @@ impl Config {
             })
             .or_else(|| Some(env::home_dir()?.join(".config/ados")))?;
         std::path::absolute(folder.join(FILE_NAME)).ok()
+    }
+
+    pub(crate) fn repair_limits(&self) -> ados_repair::Limits {
+        let Limits { attempts, runs, model_calls, run_time, repair_time, .. } = self.limits;
+        ados_repair::Limits { attempts, runs, model_calls, run_time, repair_time }
     }
 
     pub(crate) fn session_settings(&self) -> Settings {

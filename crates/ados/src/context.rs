@@ -17,7 +17,7 @@ pub(crate) struct Context {
     pub cwd: PathBuf,
     pub project: Project,
     home: Option<Home>,
-    usual_config: Option<PathBuf>,
+    pub usual_config: Option<PathBuf>,
     config: OnceCell<Config>,
     sessions: OnceCell<Sessions>,
 }

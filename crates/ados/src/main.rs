@@ -9,6 +9,7 @@ mod context;
 mod error;
 mod output;
 mod view;
+mod working;
 
 use std::env;
 use std::process::ExitCode;

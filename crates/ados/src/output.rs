@@ -58,6 +58,10 @@ pub(crate) fn brief(text: &str, width: usize) -> String {
     }
 }
 
+pub(crate) fn indented(text: &str) -> String {
+    format!("  {}", text.replace('\n', "\n  "))
+}
+
 pub(crate) fn duration(length: Duration) -> String {
     match length.as_secs() {
         0..10 => format!("{:.1}s", length.as_secs_f64()),

@@ -24,11 +24,21 @@ impl Worker<'_> {
             (Stage::Applied, Some(result)) => {
                 let written = self.workspace.written_lines(&change)?;
                 let is_written = |error: &LoggedError| {
-                    let Some((file, line)) = error.file.as_ref().zip(error.line) else { return false };
-                    let file = self.repair.session.cwd.join(file).canonicalize().unwrap_or_default();
-                    written.iter().any(|(path, lines)| self.workspace.root().join(path) == file && lines.contains(&line))
+                    let Some((file, line)) = error.file.as_ref().zip(error.line) else {
+                        return false;
+                    };
+                    let file =
+                        self.repair.session.cwd.join(file).canonicalize().unwrap_or_default();
+                    written.iter().any(|(path, lines)| {
+                        self.workspace.root().join(path) == file && lines.contains(&line)
+                    })
                 };
-                self.record(Event::Judged(judge(&self.repair.history.states, result, &attempt.target, is_written)))
+                self.record(Event::Judged(judge(
+                    &self.repair.history.states,
+                    result,
+                    &attempt.target,
+                    is_written,
+                )))
             }
         }
     }
@@ -43,7 +53,10 @@ impl Worker<'_> {
     }
 
     fn apply(&mut self, attempt: &Attempt, change: &Change) -> Result<()> {
-        let checkpoint = match self.workspace.checkpoint(&format!("before attempt {} of repair {}", attempt.number, self.repair.session.id)) {
+        let checkpoint = match self.workspace.checkpoint(&format!(
+            "before attempt {} of repair {}",
+            attempt.number, self.repair.session.id
+        )) {
             Ok(checkpoint) => Some(checkpoint.id),
             Err(WorkspaceError::TooLarge { .. }) => None,
             Err(error) => return Err(error.into()),
@@ -52,11 +65,19 @@ impl Worker<'_> {
         match self.write(|workspace| workspace.apply(change)) {
             Ok(()) => self.record(Event::Applied),
             Err(WorkspaceError::ChangedSincePreview { .. }) => self.record(Event::Outdated),
-            Err(error) if error.is_bad_proposal() => {
+            Err(error) => {
+                // It writes all files or none, unless putting them back failed too.
+                self.write(|workspace| workspace.revert(std::slice::from_ref(change)))?;
                 self.record(Event::RolledBack)?;
-                self.record(Event::Judged(Judgement::rejected(error.to_string())))
+                self.record(Event::Judged(Judgement::rejected(error.to_string())))?;
+                match error.is_bad_proposal() {
+                    true => Ok(()),
+                    false => self.conclude(Some(Cause::CannotWrite {
+                        message: error.to_string(),
+                        hint: error.hint(),
+                    })),
+                }
             }
-            Err(error) => Err(error.into()),
         }
     }
 }

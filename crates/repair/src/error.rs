@@ -36,13 +36,15 @@ impl Error {
             Self::Workspace(error) => error.hint(),
             Self::Log(_) => None,
             Self::NotARepair(_) => Some("`ados ls` shows each session's kind".into()),
-            Self::Ended(id) => Some(format!("`ados show {id}` has the verdict; `ados fix -- CMD` starts a new repair")),
+            Self::Ended(id) => Some(format!(
+                "`ados show {id}` has the verdict; `ados fix -- CMD` starts a new repair"
+            )),
             Self::NothingPending(id) | Self::NoSuchAttempt { id, .. } | Self::NotFailed(id) => {
                 Some(format!("`ados show {id}` shows how it stands"))
             }
-            Self::Unfinished(id) | Self::RunCutShort { id, .. } => {
-                Some(format!("`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back"))
-            }
+            Self::Unfinished(id) | Self::RunCutShort { id, .. } => Some(format!(
+                "`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back"
+            )),
         }
     }
 }

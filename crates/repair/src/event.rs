@@ -16,15 +16,36 @@ use crate::propose::{Source, Usage};
 pub enum Event {
     /// A worker has taken the repair up, for the first time or again.
     Working(Options),
-    RunStarted { run: String, purpose: Purpose },
-    RunEnded { purpose: Purpose, result: RunResult },
-    ModelAsked { model: String },
-    Answered { source: Source, usage: Option<Usage>, time: Duration, remark: Option<String>, exhausted: bool },
+    RunStarted {
+        run: String,
+        purpose: Purpose,
+    },
+    RunEnded {
+        purpose: Purpose,
+        result: RunResult,
+    },
+    ModelAsked {
+        model: String,
+    },
+    Answered {
+        source: Source,
+        usage: Option<Usage>,
+        time: Duration,
+        remark: Option<String>,
+        exhausted: bool,
+    },
     /// `change` is missing when the edits were refused.
-    Proposed { source: Source, summary: String, target: String, change: Option<Change> },
+    Proposed {
+        source: Source,
+        summary: String,
+        target: String,
+        change: Option<Change>,
+    },
     Approved,
     /// `checkpoint` is missing in a project too large for one. The touched files are saved all the same.
-    Applying { checkpoint: Option<String> },
+    Applying {
+        checkpoint: Option<String>,
+    },
     Applied,
     /// A file changed after the preview, so the known failure may be out of date.
     Outdated,
@@ -36,7 +57,9 @@ pub enum Event {
     /// The repair took its own edits back.
     Reverted,
     /// It couldn't, because of later edits.
-    RevertRefused { why: String },
+    RevertRefused {
+        why: String,
+    },
     /// The user took them back.
     Undone,
 }
@@ -123,6 +146,7 @@ pub enum Cause {
     Time(Duration),
     WantsInput,
     ProposerFailed { message: String, hint: Option<String> },
+    CannotWrite { message: String, hint: Option<String> },
     CannotRollBack,
     Closed,
 }
@@ -167,7 +191,9 @@ impl fmt::Display for Cause {
             Self::ModelCalls(limit) => write!(f, "the limit on model calls ({limit}) is reached"),
             Self::Time(limit) => write!(f, "the limit on the repair's time ({limit:?}) is reached"),
             Self::WantsInput => f.write_str("the command waits for someone to type"),
-            Self::ProposerFailed { message, .. } => f.write_str(message),
+            Self::ProposerFailed { message, .. } | Self::CannotWrite { message, .. } => {
+                f.write_str(message)
+            }
             Self::CannotRollBack => f.write_str("an attempt could not be rolled back"),
             Self::Closed => f.write_str("it was closed before the end"),
         }

@@ -34,18 +34,25 @@ pub fn diagnose_run(sessions: &Sessions, run: &Session, budget: usize) -> io::Re
 }
 
 /// What a repair stores of a run that has ended, with no secret in it.
-pub(crate) fn result_of(sessions: &Sessions, run: &Session, redactor: &Redactor) -> io::Result<RunResult> {
+pub(crate) fn result_of(
+    sessions: &Sessions,
+    run: &Session,
+    redactor: &Redactor,
+) -> io::Result<RunResult> {
     let mut diagnosis = diagnose_run(sessions, run, Options::default().budget)?;
     let passed = run.status.state == State::Completed;
     if passed {
         diagnosis = Diagnosis { tests: diagnosis.tests, ..Diagnosis::default() };
     }
     let Diagnosis { step, command, excerpt, errors, .. } = &mut diagnosis;
-    let of_errors = errors.iter_mut().flat_map(|error| [&mut error.message, &mut error.detail].into_iter().chain(&mut error.test));
+    let of_errors = errors.iter_mut().flat_map(|error| {
+        [&mut error.message, &mut error.detail].into_iter().chain(&mut error.test)
+    });
     for text in of_errors.chain(step).chain(command).chain([excerpt]) {
         *text = redactor.redact(text).into();
     }
-    let (timed_out, time) = (run.status.reason == Some(Reason::Timeout), run.elapsed().unwrap_or_default());
+    let (timed_out, time) =
+        (run.status.reason == Some(Reason::Timeout), run.elapsed().unwrap_or_default());
     Ok(RunResult { run: run.id.clone(), passed, timed_out, wanted_input: false, time, diagnosis })
 }
 

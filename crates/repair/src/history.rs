@@ -1,5 +1,6 @@
 //! A repair's state, folded from its events. No I/O.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use ados_diagnose::Category;
@@ -94,13 +95,16 @@ impl History {
             }),
             Event::Approved => self.update(|attempt| attempt.stage = Stage::Approved),
             Event::Applying { checkpoint } => self.update(|attempt| {
-                (attempt.stage, attempt.in_place, attempt.checkpoint) = (Stage::Applying, true, checkpoint);
+                (attempt.stage, attempt.in_place, attempt.checkpoint) =
+                    (Stage::Applying, true, checkpoint);
             }),
             Event::Applied => self.update(|attempt| attempt.stage = Stage::Applied),
             Event::Outdated => {
                 self.run_due = Some(Purpose::Refresh);
                 self.add(Event::RolledBack);
-                self.add(Event::Judged(Judgement::rejected("a file changed after the preview".into())));
+                self.add(Event::Judged(Judgement::rejected(
+                    "a file changed after the preview".into(),
+                )));
             }
             Event::Judged(judgement) => {
                 let result = self.attempts.last().and_then(|attempt| attempt.result.clone());
@@ -117,7 +121,8 @@ impl History {
             }
             Event::RevertRefused { why } => self.revert_refused = Some(why),
             Event::Reverted | Event::Undone => {
-                (self.kept, self.undone, self.revert_refused) = (false, matches!(event, Event::Undone), None);
+                (self.kept, self.undone, self.revert_refused) =
+                    (false, matches!(event, Event::Undone), None);
                 self.attempts.iter_mut().for_each(|attempt| attempt.in_place = false);
             }
         }
@@ -134,7 +139,9 @@ impl History {
 
     /// The attempt that has no outcome yet.
     pub(crate) fn open_attempt(&self) -> Option<&Attempt> {
-        self.attempts.last().filter(|attempt| attempt.judgement.is_none() && self.conclusion.is_none())
+        self.attempts
+            .last()
+            .filter(|attempt| attempt.judgement.is_none() && self.conclusion.is_none())
     }
 
     pub fn awaiting_approval(&self) -> Option<&Attempt> {
@@ -148,7 +155,17 @@ impl History {
 
     /// The changes of the attempts that `wanted` picks, oldest first.
     pub(crate) fn changes(&self, wanted: impl Fn(&Attempt) -> bool) -> Vec<Change> {
-        self.attempts.iter().filter(|attempt| wanted(attempt)).filter_map(|attempt| attempt.change.clone()).collect()
+        self.attempts
+            .iter()
+            .filter(|attempt| wanted(attempt))
+            .filter_map(|attempt| attempt.change.clone())
+            .collect()
+    }
+
+    /// The files that hold edits of the repair, relative to the project.
+    pub fn files_in_place(&self) -> BTreeSet<String> {
+        let changes = self.changes(|attempt| attempt.in_place);
+        changes.iter().flat_map(Change::paths).map(|path| path.to_string_lossy().into()).collect()
     }
 
     /// Whether the project holds an edit that is not known to help.
@@ -159,21 +176,38 @@ impl History {
     /// The verdict if the repair were to end now.
     pub(crate) fn standing(&self) -> Verdict {
         let has_progress = self.attempts.iter().any(Attempt::is_kept);
-        let tests_passed = |run: Option<&RunResult>| run.and_then(|run| run.diagnosis.tests).map_or(0, |tests| tests.passed);
+        let tests_passed = |run: Option<&RunResult>| {
+            run.and_then(|run| run.diagnosis.tests).map_or(0, |tests| tests.passed)
+        };
         match self.current().is_some_and(|run| run.passed) {
             true if has_progress => Verdict::Fixed,
             true if self.last_purpose == Some(Purpose::Confirm) => Verdict::Flaky,
             true => Verdict::Passing,
-            false if has_progress && tests_passed(self.current()) > tests_passed(self.states.first()) => Verdict::Partial,
-            false if self.attempts.iter().any(|attempt| attempt.outcome() == Some(Outcome::Suspect)) => Verdict::Suspect,
+            false
+                if has_progress
+                    && tests_passed(self.current()) > tests_passed(self.states.first()) =>
+            {
+                Verdict::Partial
+            }
+            false
+                if self
+                    .attempts
+                    .iter()
+                    .any(|attempt| attempt.outcome() == Some(Outcome::Suspect)) =>
+            {
+                Verdict::Suspect
+            }
             false => Verdict::NotFixed,
         }
     }
 
     fn add_run(&mut self, purpose: Purpose, result: RunResult) {
-        let is_cheap_failure = !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
-        let is_compile_error = matches!(result.diagnosis.category, Some(Category::Compile | Category::Syntax));
-        self.run_due = (purpose == Purpose::First && is_cheap_failure && !is_compile_error).then_some(Purpose::Confirm);
+        let is_cheap_failure =
+            !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
+        let is_compile_error =
+            matches!(result.diagnosis.category, Some(Category::Compile | Category::Syntax));
+        self.run_due = (purpose == Purpose::First && is_cheap_failure && !is_compile_error)
+            .then_some(Purpose::Confirm);
         self.last_purpose = Some(purpose);
         if purpose != Purpose::Stored {
             self.time += result.time;

@@ -8,10 +8,22 @@ use crate::event::{Judgement, Outcome, RunResult};
 
 /// `states` are those that the repair has been in, the one before the attempt last. `is_written`
 /// says whether an error lies in lines that the attempt wrote.
-pub(crate) fn judge(states: &[RunResult], after: &RunResult, target: &str, is_written: impl Fn(&Error) -> bool) -> Judgement {
-    let Some(before) = states.last() else { return Judgement::rejected("there is no failure to mend".into()) };
+pub(crate) fn judge(
+    states: &[RunResult],
+    after: &RunResult,
+    target: &str,
+    is_written: impl Fn(&Error) -> bool,
+) -> Judgement {
+    let Some(before) = states.last() else {
+        return Judgement::rejected("there is no failure to mend".into());
+    };
     let (old, now) = (error_counts(before), error_counts(after));
-    let new: Vec<&Error> = after.diagnosis.errors.iter().filter(|error| !old.contains_key(&*error.fingerprint)).collect();
+    let new: Vec<&Error> = after
+        .diagnosis
+        .errors
+        .iter()
+        .filter(|error| !old.contains_key(&*error.fingerprint))
+        .collect();
     let target_went = now.get(target) < old.get(target);
 
     let (outcome, why) = if after.passed {
@@ -27,7 +39,10 @@ pub(crate) fn judge(states: &[RunResult], after: &RunResult, target: &str, is_wr
         (Outcome::Worse, why)
     } else if !target_went {
         match new.first() {
-            Some(error) => (Outcome::Worse, format!("the error is still there, and so is a new one: {}", error.message)),
+            Some(error) => (
+                Outcome::Worse,
+                format!("the error is still there, and so is a new one: {}", error.message),
+            ),
             None => (Outcome::NoChange, "the error is still there".into()),
         }
     } else if states.iter().any(|earlier| error_counts(earlier) == now) {
@@ -43,7 +58,9 @@ fn weakening(failed: &RunResult, passed: &RunResult) -> Option<String> {
     let ran = tests_run(failed);
     match passed.diagnosis.tests {
         None if ran > 0 => Some("the tests' summary is gone".into()),
-        Some(now) if now.passed < ran => Some(format!("{} tests ran, where {ran} did before", now.passed)),
+        Some(now) if now.passed < ran => {
+            Some(format!("{} tests ran, where {ran} did before", now.passed))
+        }
         _ => None,
     }
 }
@@ -58,7 +75,8 @@ fn harm_to_tests(before: &RunResult, after: &RunResult) -> Option<String> {
         Some(format!("{} now fails", newly_failing[0]))
     } else if now.passed < old.passed {
         Some(format!("{} tests pass, where {} did before", now.passed, old.passed))
-    } else if tests_run(after) < tests_run(before) && (old.passed > 0 || now.skipped > old.skipped) {
+    } else if tests_run(after) < tests_run(before) && (old.passed > 0 || now.skipped > old.skipped)
+    {
         Some("a failing test no longer runs".into())
     } else {
         None
@@ -100,8 +118,16 @@ mod tests {
         };
         let failed = names.iter().filter(|name| name.starts_with('t')).count() as u32;
         let tests = tests.map(|(passed, skipped)| TestCounts { passed, failed, skipped });
-        let diagnosis = Diagnosis { errors: names.iter().map(error).collect(), tests, ..Diagnosis::default() };
-        RunResult { run: String::new(), passed: errors.is_empty(), timed_out: false, wanted_input: false, time: Default::default(), diagnosis }
+        let diagnosis =
+            Diagnosis { errors: names.iter().map(error).collect(), tests, ..Diagnosis::default() };
+        RunResult {
+            run: String::new(),
+            passed: errors.is_empty(),
+            timed_out: false,
+            wanted_input: false,
+            time: Default::default(),
+            diagnosis,
+        }
     }
 
     fn outcome(states: &[RunResult], after: RunResult) -> Outcome {
@@ -121,10 +147,17 @@ mod tests {
             ("a", "a b", Worse),
             ("a", "own", Worse),
         ] {
-            assert_eq!(outcome(&[run(before, None)], run(after, None)), expected, "{before} -> {after}");
+            assert_eq!(
+                outcome(&[run(before, None)], run(after, None)),
+                expected,
+                "{before} -> {after}"
+            );
         }
         assert_eq!(outcome(&[run("a", None), run("b", None)], run("a", None)), Worse);
-        assert_eq!(outcome(&[run("a", None)], RunResult { timed_out: true, ..run("b", None) }), Worse);
+        assert_eq!(
+            outcome(&[run("a", None)], RunResult { timed_out: true, ..run("b", None) }),
+            Worse
+        );
     }
 
     #[test]

@@ -17,7 +17,9 @@ mod report;
 mod worker;
 
 pub use error::{Error, Result};
-pub use event::{Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
+pub use event::{
+    Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict,
+};
 pub use history::{Attempt, History};
 pub use repair::Repair;
 pub use report::{Edits, Report};

@@ -16,8 +16,13 @@ impl Worker<'_> {
     /// Asks one proposer once. Gives the cause when there is no point in going on.
     pub(crate) fn seek_proposal(&mut self, setup: &mut Setup) -> Result<Option<Cause>> {
         let history = &self.repair.history;
-        let limits = Limits { runs: setup.options.max_runs.unwrap_or(setup.limits.runs), ..setup.limits };
-        let Some(proposer) = setup.proposers.iter_mut().find(|proposer| !history.exhausted.contains(&proposer.source())) else {
+        let limits =
+            Limits { runs: setup.options.max_runs.unwrap_or(setup.limits.runs), ..setup.limits };
+        let Some(proposer) = setup
+            .proposers
+            .iter_mut()
+            .find(|proposer| !history.exhausted.contains(&proposer.source()))
+        else {
             return Ok(Some(Cause::NoProposal));
         };
         if let Some(cause) = obstacle(history, limits, proposer.model().is_some()) {
@@ -32,7 +37,8 @@ impl Worker<'_> {
     fn ask(&mut self, proposer: &mut dyn Proposer, limits: Limits) -> Result<Option<Cause>> {
         let (session, history) = (&self.repair.session, &self.repair.history);
         let Some(current) = history.current() else { return Ok(Some(Cause::NoProposal)) };
-        let tried = history.tried().map(|attempt| self.describe(attempt)).collect::<Result<Vec<_>>>()?;
+        let tried =
+            history.tried().map(|attempt| self.describe(attempt)).collect::<Result<Vec<_>>>()?;
         let asked = Instant::now();
         let offer = proposer.propose(&Failure {
             root: &session.project,
@@ -45,7 +51,12 @@ impl Worker<'_> {
         });
         let offer = match offer {
             Ok(offer) => offer,
-            Err(error) => return Ok(Some(Cause::ProposerFailed { message: self.redact(&error.to_string()), hint: error.hint() })),
+            Err(error) => {
+                return Ok(Some(Cause::ProposerFailed {
+                    message: self.redact(&error.to_string()),
+                    hint: error.hint(),
+                }));
+            }
         };
         let planned = self.first_untried(offer.proposals, proposer.model().is_some())?;
         let source = proposer.source();
@@ -58,7 +69,12 @@ impl Worker<'_> {
         })?;
         if let Some((proposal, change)) = planned {
             let summary = self.redact(&proposal.summary);
-            self.record(Event::Proposed { source, summary, target: proposal.target, change: change.clone().ok() })?;
+            self.record(Event::Proposed {
+                source,
+                summary,
+                target: proposal.target,
+                change: change.clone().ok(),
+            })?;
             if let Err(why) = change {
                 self.record(Event::Judged(Judgement::rejected(why)))?;
             }
@@ -67,7 +83,11 @@ impl Worker<'_> {
     }
 
     /// Rules offer the same list each time, so their repeats are passed over. A model is told of its own.
-    fn first_untried(&self, proposals: Vec<Proposal>, tell_of_repeats: bool) -> Result<Option<Planned>> {
+    fn first_untried(
+        &self,
+        proposals: Vec<Proposal>,
+        tell_of_repeats: bool,
+    ) -> Result<Option<Planned>> {
         for proposal in proposals {
             let change = match self.workspace.plan(&proposal.edits) {
                 Ok(change) => Ok(change),
@@ -76,12 +96,17 @@ impl Worker<'_> {
             };
             let is_same = |earlier: &&Attempt| match &change {
                 Ok(change) => earlier.change.as_ref() == Some(change),
-                Err(_) => earlier.change.is_none() && earlier.summary == self.redact(&proposal.summary),
+                Err(_) => {
+                    earlier.change.is_none() && earlier.summary == self.redact(&proposal.summary)
+                }
             };
             match self.repair.history.tried().find(is_same) {
                 None => return Ok(Some((proposal, change))),
                 Some(earlier) if tell_of_repeats => {
-                    return Ok(Some((proposal, change.and(Err(format!("it repeats attempt {}", earlier.number))))));
+                    return Ok(Some((
+                        proposal,
+                        change.and(Err(format!("it repeats attempt {}", earlier.number))),
+                    )));
                 }
                 Some(_) => {}
             }
@@ -90,8 +115,15 @@ impl Worker<'_> {
     }
 
     fn describe(&self, attempt: &Attempt) -> Result<Tried> {
-        let patch = attempt.change.as_ref().map(|change| self.workspace.patch(std::slice::from_ref(change))).transpose()?;
-        let result = attempt.judgement.as_ref().map(|judgement| format!("{}: {}", judgement.outcome, judgement.why));
+        let patch = attempt
+            .change
+            .as_ref()
+            .map(|change| self.workspace.patch(std::slice::from_ref(change)))
+            .transpose()?;
+        let result = attempt
+            .judgement
+            .as_ref()
+            .map(|judgement| format!("{}: {}", judgement.outcome, judgement.why));
         let patch = String::from_utf8_lossy(&patch.unwrap_or_default()).into();
         Ok(Tried { summary: attempt.summary.clone(), patch, result: result.unwrap_or_default() })
     }
@@ -107,7 +139,10 @@ fn obstacle(history: &History, limits: Limits, calls_model: bool) -> Option<Caus
         (history.attempts.len() >= limits.attempts as usize, Cause::Attempts(limits.attempts)),
         (history.runs >= limits.runs, Cause::Runs(limits.runs)),
         (history.time >= limits.repair_time, Cause::Time(limits.repair_time)),
-        (calls_model && history.model_calls >= limits.model_calls, Cause::ModelCalls(limits.model_calls)),
+        (
+            calls_model && history.model_calls >= limits.model_calls,
+            Cause::ModelCalls(limits.model_calls),
+        ),
     ]
     .into_iter()
     .find_map(|(reached, cause)| reached.then_some(cause))

@@ -24,7 +24,9 @@ impl<'a> Repair<'a> {
             return Err(Error::NotARepair(session.id));
         }
         let mut history = History::new();
-        for stored in sessions.store().events(&session.id)?.into_iter().filter(|event| event.kind != NOT_OURS) {
+        for stored in
+            sessions.store().events(&session.id)?.into_iter().filter(|event| event.kind != NOT_OURS)
+        {
             let event = serde_json::from_value(json!({"kind": stored.kind, "data": stored.data}));
             history.add(event.map_err(ados_store::Error::from)?);
         }
@@ -34,7 +36,9 @@ impl<'a> Repair<'a> {
     /// All that the repair found worth keeping, and any proposal that is not yet judged, as one patch.
     pub fn patch(&self) -> Result<Vec<u8>> {
         let open = self.history.open_attempt().map(|attempt| attempt.number);
-        let changes = self.history.changes(|attempt| attempt.is_kept() || attempt.in_place || Some(attempt.number) == open);
+        let changes = self.history.changes(|attempt| {
+            attempt.is_kept() || attempt.in_place || Some(attempt.number) == open
+        });
         Ok(self.workspace()?.patch(&changes)?)
     }
 
@@ -52,10 +56,13 @@ impl<'a> Repair<'a> {
 
     pub(crate) fn record(&mut self, event: &Event) -> Result<()> {
         let stored = serde_json::to_value(event).map_err(ados_store::Error::from)?;
-        let (store, id, kind) = (self.sessions.store(), &self.session.id, stored["kind"].as_str().unwrap_or_default());
+        let (store, id, kind) =
+            (self.sessions.store(), &self.session.id, stored["kind"].as_str().unwrap_or_default());
         match event {
             // Files are about to be written. A power cut must not lose the record that undoes that.
-            Event::Applying { .. } | Event::Kept => store.record_durably(id, kind, &stored["data"])?,
+            Event::Applying { .. } | Event::Kept => {
+                store.record_durably(id, kind, &stored["data"])?
+            }
             _ => store.record(id, kind, &stored["data"])?,
         }
         self.history.add(event.clone());

@@ -71,7 +71,8 @@ pub struct ErrorReport<'a> {
 
 impl History {
     pub fn report(&self) -> Report<'_> {
-        let (first, last) = (self.errors_of(0), self.errors_of(self.states.len().saturating_sub(1)));
+        let (first, last) =
+            (self.errors_of(0), self.errors_of(self.states.len().saturating_sub(1)));
         let mut seen: Vec<&Error> = Vec::new();
         for error in self.states.iter().flat_map(|state| &state.diagnosis.errors) {
             if !seen.iter().any(|known| known.fingerprint == error.fingerprint) {
@@ -83,7 +84,11 @@ impl History {
         Report {
             verdict: self.verdict(),
             proof: self.verdict().is_some_and(Verdict::passes).then_some("rerun"),
-            stopped: self.conclusion.as_ref().and_then(|end| end.cause.as_ref()).map(ToString::to_string),
+            stopped: self
+                .conclusion
+                .as_ref()
+                .and_then(|end| end.cause.as_ref())
+                .map(ToString::to_string),
             edits: match self.attempts.iter().any(|attempt| attempt.in_place) {
                 true => Edits::Applied,
                 false if self.undone => Edits::Undone,
@@ -111,7 +116,13 @@ impl History {
             number: attempt.number,
             source: attempt.source,
             summary: &attempt.summary,
-            files: attempt.change.iter().flat_map(|change| change.paths()).map(Path::to_string_lossy).map(String::from).collect(),
+            files: attempt
+                .change
+                .iter()
+                .flat_map(|change| change.paths())
+                .map(Path::to_string_lossy)
+                .map(String::from)
+                .collect(),
             outcome: attempt.outcome(),
             why: attempt.judgement.as_ref().map(|judgement| judgement.why.as_str()),
             run: attempt.result.as_ref().map(|run| run.run.as_str()),
@@ -128,7 +139,10 @@ impl History {
 }
 
 /// The `errors` that are among `others`, and those that are not.
-fn split<'a>(errors: impl IntoIterator<Item = &'a Error>, others: &[Error]) -> (Vec<ErrorReport<'a>>, Vec<ErrorReport<'a>>) {
+fn split<'a>(
+    errors: impl IntoIterator<Item = &'a Error>,
+    others: &[Error],
+) -> (Vec<ErrorReport<'a>>, Vec<ErrorReport<'a>>) {
     let report = |error: &'a Error| ErrorReport {
         message: &error.message,
         category: error.category,
@@ -137,5 +151,8 @@ fn split<'a>(errors: impl IntoIterator<Item = &'a Error>, others: &[Error]) -> (
         test: error.test.as_deref(),
         fingerprint: &error.fingerprint,
     };
-    errors.into_iter().map(report).partition(|error| others.iter().any(|other| other.fingerprint == error.fingerprint))
+    errors
+        .into_iter()
+        .map(report)
+        .partition(|error| others.iter().any(|other| other.fingerprint == error.fingerprint))
 }

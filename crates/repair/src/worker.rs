@@ -63,10 +63,15 @@ pub struct Limits {
 
 impl<'a> Worker<'a> {
     /// Starts a new repair. Leaves nothing behind if the project can't have one now.
-    pub fn begin(sessions: &'a Sessions, new: &NewSession, front: &'a mut dyn Front) -> Result<Self> {
+    pub fn begin(
+        sessions: &'a Sessions,
+        new: &NewSession,
+        front: &'a mut dyn Front,
+    ) -> Result<Self> {
         open_workspace(sessions, &new.project)?;
         for other in sessions.list(Filter { project: None, most: Some(0) })? {
-            let was_interrupted = other.project == new.project && other.status.reason == Some(Reason::Interrupted);
+            let was_interrupted =
+                other.project == new.project && other.status.reason == Some(Reason::Interrupted);
             if was_interrupted && Repair::open(sessions, other.clone())?.history.has_stray_edit() {
                 return Err(Error::Unfinished(other.id));
             }
@@ -76,28 +81,47 @@ impl<'a> Worker<'a> {
     }
 
     /// Starts a repair of a failed run's command. A failure that took long is not reproduced.
-    pub fn begin_from(sessions: &'a Sessions, failed: &Session, name: Option<String>, front: &'a mut dyn Front) -> Result<Self> {
+    pub fn begin_from(
+        sessions: &'a Sessions,
+        failed: &Session,
+        name: Option<String>,
+        front: &'a mut dyn Front,
+    ) -> Result<Self> {
         if failed.status.state != State::Failed {
             return Err(Error::NotFailed(failed.id.clone()));
         }
         let mut worker = Self::begin(sessions, &NewSession { name, ..like(failed) }, front)?;
-        let ran_to_its_end = matches!(failed.status.reason, Some(Reason::Exit | Reason::Signal)) && failed.status.signal != Some(libc::SIGINT);
+        let ran_to_its_end = matches!(failed.status.reason, Some(Reason::Exit | Reason::Signal))
+            && failed.status.signal != Some(libc::SIGINT);
         if ran_to_its_end && failed.elapsed().is_some_and(is_dear) {
-            let result = evidence::result_of(sessions, failed, &worker.redactor).map_err(Error::Log)?;
+            let result =
+                evidence::result_of(sessions, failed, &worker.redactor).map_err(Error::Log)?;
             worker.record(Event::RunEnded { purpose: Purpose::Stored, result })?;
         }
         Ok(worker)
     }
 
     /// Becomes the worker of a stored repair.
-    pub fn take_up(sessions: &'a Sessions, session: &Session, front: &'a mut dyn Front) -> Result<Self> {
+    pub fn take_up(
+        sessions: &'a Sessions,
+        session: &Session,
+        front: &'a mut dyn Front,
+    ) -> Result<Self> {
         let workspace = Repair::open(sessions, session.clone())?.workspace()?;
         let project = workspace.lock_repair(&session.id)?;
         let ownership = Ownership::claim(sessions.home(), &session.id)?;
         // Read again, now that nobody else can add to it.
         let repair = Repair::open(sessions, sessions.store().get(&session.id)?)?;
         let redactor = Redactor::from_env(std::env::vars_os());
-        Ok(Self { repair, workspace, front, redactor, writing: Arc::default(), ownership, _project: project })
+        Ok(Self {
+            repair,
+            workspace,
+            front,
+            redactor,
+            writing: Arc::default(),
+            ownership,
+            _project: project,
+        })
     }
 
     pub fn repair(&self) -> &Repair<'a> {
@@ -114,7 +138,11 @@ impl<'a> Worker<'a> {
         if self.repair.history.awaiting_approval().is_none() {
             return Err(Error::NothingPending(self.repair.session.id.clone()));
         }
-        self.record(if approved { Event::Approved } else { Event::Judged(Judgement::rejected("the user declined it".into())) })
+        self.record(if approved {
+            Event::Approved
+        } else {
+            Event::Judged(Judgement::rejected("the user declined it".into()))
+        })
     }
 
     /// Goes on until the repair has ended, or is paused for approval.
@@ -132,7 +160,11 @@ impl<'a> Worker<'a> {
                 self.run(purpose, &setup)?;
             } else if history.awaiting_approval().is_some() {
                 match self.front.approve(&self.repair) {
-                    Decision::Later => return self.publish(State::Paused, Some(Reason::Approval)).map(|()| self.repair),
+                    Decision::Later => {
+                        return self
+                            .publish(State::Paused, Some(Reason::Approval))
+                            .map(|()| self.repair);
+                    }
                     decision => self.decide(decision == Decision::Yes)?,
                 }
             } else if history.open_attempt().is_some() {
@@ -181,7 +213,10 @@ impl<'a> Worker<'a> {
         }
         self.end_earlier_runs()?;
         if self.repair.history.conclusion.is_none() {
-            self.record(Event::Concluded(Conclusion { verdict: Verdict::NotFixed, cause: Some(Cause::Closed) }))?;
+            self.record(Event::Concluded(Conclusion {
+                verdict: Verdict::NotFixed,
+                cause: Some(Cause::Closed),
+            }))?;
         }
         self.finish()
     }
@@ -189,10 +224,16 @@ impl<'a> Worker<'a> {
     pub(crate) fn run(&mut self, purpose: Purpose, setup: &Setup) -> Result<()> {
         let (sessions, id) = (self.repair.sessions, self.repair.session.id.clone());
         let timeout = Some(setup.options.run_time.unwrap_or(setup.limits.run_time));
-        let run = sessions.create(&NewSession { parent: Some(id.clone()), timeout, ..like(&self.repair.session) })?;
+        let run = sessions.create(&NewSession {
+            parent: Some(id.clone()),
+            timeout,
+            ..like(&self.repair.session)
+        })?;
         self.record(Event::RunStarted { run: run.id.clone(), purpose })?;
         let ending = sessions.run_unattended(&run, &setup.settings)?;
-        if matches!(ending.status.reason, Some(Reason::Killed | Reason::Lost)) && !ending.wanted_input {
+        if matches!(ending.status.reason, Some(Reason::Killed | Reason::Lost))
+            && !ending.wanted_input
+        {
             return Err(Error::RunCutShort { id, run: run.id });
         }
         let run = Session { status: ending.status, ..sessions.store().get(&run.id)? };
@@ -219,15 +260,22 @@ impl<'a> Worker<'a> {
     /// Settles what becomes of the edits, and ends the session.
     fn finish(mut self) -> Result<Repair<'a>> {
         let history = &self.repair.history;
-        let (verdict, cause) = history.conclusion.clone().map_or((Verdict::NotFixed, None), |end| (end.verdict, end.cause));
+        let (verdict, cause) = history
+            .conclusion
+            .clone()
+            .map_or((Verdict::NotFixed, None), |end| (end.verdict, end.cause));
         let changes = history.changes(|attempt| attempt.in_place);
         if !verdict.passes() && !changes.is_empty() && !history.kept {
             let may_keep = verdict == Verdict::Partial && !history.has_stray_edit();
-            let event = match may_keep && (history.options.keep_progress || self.front.keep(&self.repair)) {
+            let event = match may_keep
+                && (history.options.keep_progress || self.front.keep(&self.repair))
+            {
                 true => Event::Kept,
                 false => match self.write(|workspace| workspace.revert(&changes)) {
                     Ok(()) => Event::Reverted,
-                    Err(error @ ados_workspace::Error::Overlap(_)) => Event::RevertRefused { why: error.to_string() },
+                    Err(error @ ados_workspace::Error::Overlap(_)) => {
+                        Event::RevertRefused { why: error.to_string() }
+                    }
                     Err(error) => return Err(error.into()),
                 },
             };
@@ -246,7 +294,9 @@ impl<'a> Worker<'a> {
     fn end_earlier_runs(&self) -> Result<()> {
         let sessions = self.repair.sessions;
         let runs = sessions.runs_of(&self.repair.session)?;
-        let unfinished = |run: &&Session| !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost);
+        let unfinished = |run: &&Session| {
+            !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost)
+        };
         Ok(runs.iter().filter(unfinished).try_for_each(|run| sessions.kill(run))?)
     }
 
@@ -262,5 +312,14 @@ impl<'a> Worker<'a> {
 /// A run of the same command, in the same place, with the same tools.
 fn like(session: &Session) -> NewSession {
     let Session { project, cwd, command, tool_env, .. } = session.clone();
-    NewSession { kind: Kind::Run, name: None, parent: None, project, cwd, command, tool_env, timeout: None }
+    NewSession {
+        kind: Kind::Run,
+        name: None,
+        parent: None,
+        project,
+        cwd,
+        command,
+        tool_env,
+        timeout: None,
+    }
 }

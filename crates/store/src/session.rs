@@ -32,7 +32,11 @@ pub struct Session {
 impl Session {
     /// From its latest start to its end, or to now.
     pub fn elapsed(&self) -> Option<Duration> {
-        self.ended_at.unwrap_or_else(Timestamp::now).duration_since(self.started_at?).try_into().ok()
+        self.ended_at
+            .unwrap_or_else(Timestamp::now)
+            .duration_since(self.started_at?)
+            .try_into()
+            .ok()
     }
 }
 

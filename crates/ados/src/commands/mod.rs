@@ -1,11 +1,15 @@
 //! One file a command: its flags, and a `run` that returns the exit status.
 
+mod approve;
 mod attach;
 mod create;
+mod diff;
+mod fix;
 mod kill;
 mod logs;
 mod ls;
 mod pause;
+mod reject;
 mod resume;
 mod rm;
 mod run;
@@ -13,6 +17,7 @@ mod screen;
 mod send;
 mod show;
 mod start;
+mod undo;
 mod wait;
 mod why;
 
@@ -29,8 +34,18 @@ pub(crate) const OWN_FAILURE_OF_RUN: u8 = 125;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Run a command, and repair the project until it passes
+    Fix(fix::Args),
     /// Find the cause of a failure in a session or any log
     Why(why::Args),
+    /// Print what a repair changed, and the proposal that awaits approval
+    Diff(diff::Args),
+    /// Take a repair's edits back
+    Undo(SessionArgument),
+    /// Apply the proposal that awaits approval, or keep a partial repair's progress
+    Approve(SessionArgument),
+    /// Pass over the proposal that awaits approval
+    Reject(SessionArgument),
     /// Run a command in a terminal that outlives this one
     Run(run::Args),
     /// Store a session without starting it
@@ -64,6 +79,11 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
+            Self::Fix(args) => fix::run(args, context),
+            Self::Diff(args) => diff::run(args, context),
+            Self::Undo(args) => undo::run(args, context),
+            Self::Approve(args) => approve::run(args, context),
+            Self::Reject(args) => reject::run(args, context),
             Self::Why(args) => why::run(args, context),
             Self::Run(args) => run::run(args, context),
             Self::Create(args) => create::run(args, context),

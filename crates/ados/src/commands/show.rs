@@ -1,7 +1,8 @@
 use std::process::ExitCode;
 
+use ados_repair::{Repair, Report};
 use ados_session::log;
-use ados_store::{Event, Session};
+use ados_store::{Event, Kind, Session};
 use bytesize::ByteSize;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -9,7 +10,8 @@ use serde::Serialize;
 use crate::arguments::SessionArgument;
 use crate::context::Context;
 use crate::error::Result;
-use crate::output::{self, brief, safe};
+use crate::output::{self, BOLD, brief, safe};
+use crate::view;
 use crate::view::session::{SessionJson, describe_stop, next_step, standing, survivors};
 
 #[derive(clap::Args)]
@@ -25,6 +27,8 @@ pub(crate) struct Args {
 struct ShowJson<'a> {
     #[serde(flatten)]
     session: SessionJson<'a>,
+    #[serde(flatten)]
+    repair: Option<Report<'a>>,
     output_bytes: u64,
     omitted_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,10 +40,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let needs_input = sessions.needs_input(&session);
     let extent = log::extent(&sessions.folder(&session))?;
     let events = args.events.then(|| sessions.store().events(&session.id)).transpose()?;
+    let is_repair = session.kind == Kind::Repair;
+    let repair = is_repair.then(|| Repair::open(sessions, session.clone())).transpose()?;
     if context.json {
+        let repair = repair.as_ref().map(|repair| repair.history.report());
         let session = SessionJson::new(&session, needs_input);
         output::json(&ShowJson {
             session,
+            repair,
             output_bytes: extent.end,
             omitted_bytes: extent.end - extent.kept,
             events,
@@ -47,6 +55,21 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     output::line(output::table(&facts(&session, needs_input, extent)))?;
+    if let Some(repair) = &repair {
+        let runs = sessions.runs_of(&session)?;
+        let rows = runs.iter().map(|run| {
+            vec![
+                run.id.clone(),
+                standing(&run.status, false),
+                run.elapsed().map(output::duration).unwrap_or_default(),
+            ]
+        });
+        output::line(format_args!(
+            "\n{BOLD}runs{BOLD:#}\n{}\n",
+            output::indented(&output::table(&rows.collect::<Vec<_>>()))
+        ))?;
+        output::line(view::repair::summary(repair, context))?;
+    }
     for event in events.unwrap_or_default() {
         output::line(format_args!(
             "{:.3}  {}  {}",
@@ -89,6 +112,9 @@ fn facts(session: &Session, needs_input: bool, extent: log::Extent) -> Vec<Vec<S
         ("survivors", survivors(status)),
     ];
     facts.extend(status.stops.iter().map(|stop| ("stop", Some(describe_stop(stop)))));
-    facts.push(("next", next_step(&session.id, status, needs_input)));
+    facts.push((
+        "next",
+        next_step(&session.id, status, needs_input).filter(|_| session.kind == Kind::Run),
+    ));
     facts.into_iter().filter_map(|(name, value)| Some(vec![name.into(), value?])).collect()
 }

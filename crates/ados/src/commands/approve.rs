@@ -1,0 +1,27 @@
+use std::process::ExitCode;
+
+use ados_repair::Worker;
+
+use crate::arguments::SessionArgument;
+use crate::context::Context;
+use crate::error::Result;
+use crate::view::progress::{Approval, Progress};
+use crate::{view, working};
+
+pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> {
+    decide(&args.id, true, context)
+}
+
+/// Answers for the pending proposal and goes on with the repair; or keeps a partial repair's progress.
+pub(super) fn decide(id: &str, approved: bool, context: &Context) -> Result<ExitCode> {
+    let mut progress = Progress::new(Approval::Ask);
+    let mut worker = Worker::take_up(context.sessions()?, &context.session(id)?, &mut progress)?;
+    if approved && worker.repair().session.status.state.has_ended() {
+        working::leave_on_signal(&worker, context)?;
+        view::repair::report(&worker.keep_progress()?, context)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let setup = working::setup(worker.repair().history.options.clone(), context)?;
+    worker.decide(approved)?;
+    working::work(worker, setup, context)
+}

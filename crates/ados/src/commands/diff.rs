@@ -1,0 +1,40 @@
+use std::process::ExitCode;
+
+use ados_repair::Repair;
+use serde_json::json;
+
+use crate::arguments::SessionArgument;
+use crate::context::Context;
+use crate::error::Result;
+use crate::{output, view};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "In a pipe or file the patch is exact, for `git apply` at the project's root."
+)]
+pub(crate) struct Args {
+    #[command(flatten)]
+    session: SessionArgument,
+    /// Only this attempt, whatever its outcome
+    #[arg(long, value_name = "N")]
+    attempt: Option<usize>,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let repair = Repair::open(context.sessions()?, context.session(&args.session.id)?)?;
+    let patch = args.attempt.map_or_else(|| repair.patch(), |number| repair.patch_of(number))?;
+    let pending = repair.history.awaiting_approval().map(|attempt| attempt.number);
+    if context.json {
+        output::json(
+            &json!({"id": repair.session.id, "patch": String::from_utf8_lossy(&patch), "pending_attempt": pending}),
+        )?;
+    } else if patch.is_empty() {
+        output::note(format_args!("repair {} kept no edit", repair.session.id));
+    } else {
+        view::patch::print(&patch)?;
+        if let Some(number) = pending.filter(|_| args.attempt.is_none()) {
+            output::note(format_args!("this includes attempt {number}, which awaits approval"));
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}

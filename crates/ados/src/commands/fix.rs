@@ -1,0 +1,106 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use ados_repair::{Options, Repair, Worker};
+use ados_store::{Kind, NewSession};
+
+use crate::arguments::{self, CommandArguments};
+use crate::context::Context;
+use crate::error::{CliError, Result};
+use crate::view::progress::{Approval, Progress};
+use crate::working;
+
+const EXIT_STATUS: &str = "\
+Exits 0 if the command passes in the end, 1 if not, 2 for bad usage or set-up, and 3 when paused for approval.";
+
+#[derive(clap::Args)]
+#[command(after_help = EXIT_STATUS)]
+pub(crate) struct Args {
+    /// A paused repair to go on with, or a failed session to start from
+    #[arg(conflicts_with_all = ["shell", "words"])]
+    id: Option<String>,
+    /// Apply proposals without asking
+    #[arg(short, long)]
+    yes: bool,
+    /// Show the first proposal and pause
+    #[arg(long)]
+    dry_run: bool,
+    /// Use rules only
+    #[arg(long, conflicts_with = "model")]
+    no_model: bool,
+    /// Ask this model, at the configured endpoint
+    #[arg(long)]
+    model: Option<String>,
+    /// Something that the model should know
+    #[arg(long, value_name = "TEXT")]
+    hint: Option<String>,
+    /// Keep the edits of a partial repair
+    #[arg(long)]
+    keep_progress: bool,
+    /// The most times to run the command [default: 20]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_runs: Option<u32>,
+    /// The time limit for each run, such as 90s or 2h [default: 1h]
+    #[arg(long, value_name = "TIME", value_parser = arguments::time_limit)]
+    timeout: Option<Duration>,
+    /// A name to use in place of the repair's id
+    #[arg(long)]
+    name: Option<String>,
+    #[command(flatten)]
+    command: CommandArguments,
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let sessions = context.sessions()?;
+    let session = args
+        .id
+        .as_deref()
+        .map(|id| context.session(id).map_err(|error| error.with_hint(NO_COMMAND)))
+        .transpose()?;
+    let stored = session
+        .clone()
+        .filter(|session| session.kind == Kind::Repair && !session.status.state.has_ended());
+    let earlier = stored.clone().map(|repair| Repair::open(sessions, repair)).transpose()?;
+    let setup = working::setup(
+        args.options(earlier.map(|repair| repair.history.options).unwrap_or_default()),
+        context,
+    )?;
+
+    let mut progress = Progress::new(args.approval());
+    let worker = match (stored, session, args.command.command()) {
+        (Some(repair), ..) => Worker::take_up(sessions, &repair, &mut progress)?,
+        (None, Some(failed), _) => Worker::begin_from(sessions, &failed, args.name, &mut progress)?,
+        (None, None, Some(command)) => {
+            let new = NewSession { name: args.name, ..context.new_session(Kind::Repair, command)? };
+            Worker::begin(sessions, &new, &mut progress)?
+        }
+        (None, None, None) => {
+            return Err(CliError::new("no command was given").with_hint(NO_COMMAND));
+        }
+    };
+    working::work(worker, setup, context)
+}
+
+const NO_COMMAND: &str = "give a command as `ados fix -- PROGRAM ARG…` or `-c 'shell text'`, or a session from `ados ls`";
+
+impl Args {
+    /// The flags, over what an earlier worker was given.
+    fn options(&self, earlier: Options) -> Options {
+        Options {
+            hint: self.hint.clone().or(earlier.hint),
+            no_model: self.no_model || (earlier.no_model && self.model.is_none()),
+            model: self.model.clone().or(earlier.model),
+            keep_progress: self.keep_progress || earlier.keep_progress,
+            max_runs: self.max_runs.or(earlier.max_runs),
+            run_time: self.timeout.or(earlier.run_time),
+        }
+    }
+
+    fn approval(&self) -> Approval {
+        match (self.dry_run, self.yes) {
+            (true, _) => Approval::Never,
+            (false, true) => Approval::Always,
+            (false, false) => Approval::Ask,
+        }
+    }
+}

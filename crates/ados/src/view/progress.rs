@@ -1,0 +1,189 @@
+//! A repair as it happens, on stderr, and the questions that it asks.
+
+use std::io::{self, IsTerminal, Write};
+
+use ados_diagnose::Diagnosis;
+use ados_repair::{Attempt, Decision, Event, Front, Outcome, Purpose, Repair, RunResult};
+
+use super::{patch, repair};
+use crate::output::{self, BAD, BOLD, DIM, GOOD, WARY, count, safe};
+
+/// Of the root error's own lines in the log.
+const DETAIL_LINES: usize = 12;
+
+/// How proposals get their approval.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Approval {
+    /// At a terminal. Without one, the repair pauses.
+    Ask,
+    Always,
+    /// Pause at the first proposal.
+    Never,
+}
+
+pub(crate) struct Progress {
+    approval: Approval,
+    /// The number of the last attempt whose diff was shown.
+    previewed: usize,
+}
+
+impl Progress {
+    pub(crate) fn new(approval: Approval) -> Self {
+        Self { approval, previewed: 0 }
+    }
+
+    fn preview(&mut self, attempt: &Attempt, repair: &Repair<'_>) {
+        if std::mem::replace(&mut self.previewed, attempt.number) == attempt.number {
+            return;
+        }
+        let Attempt { number, source, summary, .. } = attempt;
+        output::note(format_args!(
+            "\n{BOLD}attempt {number}{BOLD:#} ({source}): {}",
+            safe(summary)
+        ));
+        match attempt.change.as_ref().map(|_| repair.patch_of(*number)) {
+            Some(Ok(patch)) => output::note(output::indented(&patch::readable(&patch))),
+            Some(Err(error)) => output::note(format_args!(
+                "  {BAD}cannot show the diff:{BAD:#} {}",
+                safe(&error.to_string())
+            )),
+            None => {}
+        }
+    }
+}
+
+impl Front for Progress {
+    fn show(&mut self, event: &Event, repair: &Repair<'_>) {
+        let history = &repair.history;
+        match event {
+            Event::Working(_) => {
+                let command = output::brief(&repair.session.command.to_string(), 200);
+                output::note(format_args!("{BOLD}repair {}{BOLD:#}: {command}", repair.session.id));
+                if let Some(stored) = history.current().filter(|_| history.runs == 0) {
+                    output::note(format_args!(
+                        "starting from the stored failure of {}",
+                        stored.run
+                    ));
+                    show_root_error(&stored.diagnosis);
+                }
+            }
+            Event::RunStarted { run, purpose } => {
+                let action = match purpose {
+                    Purpose::First | Purpose::Stored => "running it",
+                    Purpose::Confirm => "running it once more, unchanged",
+                    Purpose::Refresh => "running it on the files as they are now",
+                    Purpose::Attempt => "running it again",
+                };
+                output::note(format_args!("{DIM}{action} (run {run}){DIM:#}"));
+            }
+            Event::RunEnded { purpose: Purpose::First | Purpose::Refresh, result }
+                if !result.passed =>
+            {
+                show_failure(result)
+            }
+            Event::ModelAsked { model } => {
+                output::note(format_args!("{DIM}asking {}{DIM:#}", safe(model)))
+            }
+            Event::Answered { remark: Some(remark), exhausted: false, usage: Some(_), .. } => {
+                output::note(format_args!("{DIM}{}{DIM:#}", safe(remark)));
+            }
+            Event::Proposed { .. } => history
+                .attempts
+                .last()
+                .into_iter()
+                .for_each(|attempt| self.preview(attempt, repair)),
+            Event::Applying { checkpoint: None } => {
+                output::note(
+                    "the project is too large for a checkpoint; only the edited files are saved",
+                );
+            }
+            Event::Judged(_) | Event::Outdated => {
+                history.attempts.last().into_iter().for_each(show_outcome)
+            }
+            _ => {}
+        }
+    }
+
+    fn approve(&mut self, repair: &Repair<'_>) -> Decision {
+        if let Some(attempt) = repair.history.awaiting_approval() {
+            self.preview(attempt, repair);
+        }
+        match self.approval {
+            Approval::Always => Decision::Yes,
+            Approval::Never => Decision::Later,
+            Approval::Ask => ask("Apply this?")
+                .map_or(Decision::Later, |yes| if yes { Decision::Yes } else { Decision::No }),
+        }
+    }
+
+    fn keep(&mut self, repair: &Repair<'_>) -> bool {
+        let mended = count(repair.history.report().fixed.len(), "error");
+        self.approval == Approval::Ask
+            && ask(&format!("\nThe command still fails. Keep the edits that mended {mended}?"))
+                == Some(true)
+    }
+}
+
+fn show_outcome(attempt: &Attempt) {
+    let Some(judgement) = &attempt.judgement else { return };
+    let (style, next) = match judgement.outcome {
+        Outcome::Fixed | Outcome::Progress => (GOOD, ""),
+        Outcome::Rejected => (WARY, ""),
+        Outcome::NoChange | Outcome::Worse | Outcome::Suspect => (BAD, "; rolling back"),
+    };
+    output::note(format_args!(
+        "{style}{}{style:#}: {}{next}",
+        judgement.outcome,
+        safe(&judgement.why)
+    ));
+    if let Some(result) = attempt.result.as_ref().filter(|_| judgement.outcome == Outcome::Progress)
+    {
+        show_failure(result);
+    }
+}
+
+fn show_failure(result: &RunResult) {
+    let errors = count(result.diagnosis.errors.len(), "error");
+    output::note(format_args!(
+        "\n{BAD}failed{BAD:#} after {} with {errors}",
+        output::duration(result.time)
+    ));
+    show_root_error(&result.diagnosis);
+}
+
+fn show_root_error(diagnosis: &Diagnosis) {
+    let Some(root) = diagnosis.errors.first() else { return };
+    output::note(format_args!(
+        "  {BOLD}{}{BOLD:#}",
+        repair::describe_error(root.file.as_deref(), root.line, &root.message)
+    ));
+    let lines: Vec<&str> = root.detail.lines().collect();
+    if lines.len() > 1 {
+        // A compiler says the most at first, and a traceback at last.
+        let start =
+            if root.stack.is_empty() { 0 } else { lines.len().saturating_sub(DETAIL_LINES) };
+        for line in lines.iter().skip(start).take(DETAIL_LINES) {
+            output::note(format_args!(
+                "    {DIM}{}{DIM:#}",
+                safe(&line.chars().take(200).collect::<String>())
+            ));
+        }
+    }
+}
+
+/// `None` when there is no terminal to ask at, or its input ends.
+fn ask(question: &str) -> Option<bool> {
+    if !io::stdin().is_terminal() || !io::stderr().is_terminal() {
+        return None;
+    }
+    // Keys pressed while the command ran are no answer to a diff that wasn't shown yet.
+    let _ = rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush);
+    loop {
+        write!(io::stderr(), "{question} [y/n] ").ok()?;
+        match io::stdin().lines().next()?.ok()?.trim().to_lowercase().as_str() {
+            "y" | "yes" => return Some(true),
+            "n" | "no" => return Some(false),
+            _ => {}
+        }
+    }
+}

@@ -1,0 +1,228 @@
+//! How a repair stands: its verdict, what it tried, and what to do next.
+
+use std::path::Path;
+use std::process::ExitCode;
+
+use ados_diagnose::Category;
+use ados_repair::{Cause, Edits, Repair, Report, Verdict};
+use ados_store::{Reason, State};
+use serde::Serialize;
+
+use super::session::SessionJson;
+use crate::commands::OWN_FAILURE;
+use crate::config::{self, Config};
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::{self, BAD, BOLD, GOOD, WARY, brief, count, safe};
+
+const PAUSED: u8 = 3;
+const MOST_ERRORS_LISTED: usize = 8;
+
+#[derive(Serialize)]
+struct RepairJson<'a> {
+    #[serde(flatten)]
+    session: SessionJson<'a>,
+    #[serde(flatten)]
+    report: Report<'a>,
+}
+
+/// Prints the repair, and gives the exit status of `fix`.
+pub(crate) fn report(repair: &Repair<'_>, context: &Context) -> Result<ExitCode> {
+    let history = &repair.history;
+    if context.json {
+        output::json(&RepairJson {
+            session: SessionJson::new(&repair.session, false),
+            report: history.report(),
+        })?;
+    } else {
+        output::note("");
+        output::line(summary(repair, context))?;
+    }
+    Ok(match &history.conclusion {
+        None => PAUSED.into(),
+        Some(end) if end.verdict.passes() => ExitCode::SUCCESS,
+        Some(end) if matches!(end.cause, Some(Cause::CannotWrite { .. })) => OWN_FAILURE.into(),
+        Some(_) => ExitCode::FAILURE,
+    })
+}
+
+pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
+    let report = repair.history.report();
+    let mut lines = vec![headline(repair, &report)];
+    let mut section = |title: &str, items: Vec<String>| {
+        if !items.is_empty() {
+            lines.push(format!("{BOLD}{title}{BOLD:#}\n{}", output::indented(&items.join("\n"))));
+        }
+    };
+    if report.verdict.is_some_and(|verdict| !verdict.passes()) {
+        let errors = repair.history.current().map_or(&[][..], |run| &run.diagnosis.errors);
+        let listed = errors.iter().take(MOST_ERRORS_LISTED);
+        let mut causes: Vec<_> = listed
+            .map(|error| describe_error(error.file.as_deref(), error.line, &error.message))
+            .collect();
+        causes.extend(
+            (errors.len() > MOST_ERRORS_LISTED)
+                .then(|| format!("and {} more", errors.len() - MOST_ERRORS_LISTED)),
+        );
+        section(
+            &report.category.map_or("cause".into(), |category| format!("cause ({category})")),
+            causes,
+        );
+        section("notes", report.remarks.iter().map(|remark| brief(remark, 600)).collect());
+    }
+    let attempts = report.attempts.iter().map(|attempt| {
+        let outcome = attempt.outcome.map_or("pending".into(), |outcome| outcome.to_string());
+        let why = attempt.why.filter(|_| !attempt.outcome.is_some_and(|outcome| outcome.is_kept()));
+        let why = why.map(|why| format!(" ({})", brief(why, 160))).unwrap_or_default();
+        vec![
+            attempt.number.to_string(),
+            attempt.source.to_string(),
+            outcome,
+            brief(attempt.summary, 120) + &why,
+        ]
+    });
+    section(
+        "attempts",
+        output::table(&attempts.collect::<Vec<_>>()).lines().map(String::from).collect(),
+    );
+    section("next", next_steps(repair, &report, context));
+    lines.join("\n")
+}
+
+pub(crate) fn describe_error(file: Option<&str>, line: Option<u32>, message: &str) -> String {
+    let place = file.map(|file| {
+        format!("{}{}: ", brief(file, 200), line.map(|line| format!(":{line}")).unwrap_or_default())
+    });
+    place.unwrap_or_default() + &brief(message, 300)
+}
+
+fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
+    let history = &repair.history;
+    let Some(verdict) = report.verdict else {
+        return match (repair.session.status.reason, history.awaiting_approval()) {
+            (Some(Reason::Approval), Some(attempt)) => {
+                format!("{WARY}paused{WARY:#}: attempt {} awaits approval", attempt.number)
+            }
+            (Some(_), _) => format!("{WARY}paused{WARY:#}: the repair was interrupted"),
+            (None, _) => format!("at work: {} so far", count(history.runs as usize, "run")),
+        };
+    };
+    let stopped = safe(report.stopped.as_deref().unwrap_or_default());
+    let meaning = match verdict {
+        Verdict::Passing if history.states.len() > 1 => {
+            "the command passes after your own edits".into()
+        }
+        Verdict::Passing => "the command passes as it is".into(),
+        Verdict::Fixed => {
+            format!("the command passes after {}", count(report.attempts.len(), "attempt"))
+        }
+        Verdict::Flaky => "the command failed, then passed with nothing changed".into(),
+        Verdict::Suspect => format!("it passed only with a weaker check, and {stopped}"),
+        Verdict::Partial => format!("more tests pass and none broke, but {stopped}"),
+        Verdict::NotFixed => stopped.into(),
+    };
+    let edits = match (report.edits, &history.revert_refused) {
+        (_, Some(why)) => format!("Its edits could not be taken back: {}.", safe(why)),
+        (Edits::Applied, _) if !verdict.passes() => "Its edits are in place.".into(),
+        (Edits::Reverted, _) => "Its edits were taken back.".into(),
+        (Edits::Undone, _) => "Its edits have been undone.".into(),
+        (Edits::None, _) if !verdict.passes() => "The files are as they were.".into(),
+        _ => String::new(),
+    };
+    let style = if verdict.passes() { GOOD } else { BAD };
+    format!("{style}{verdict}{style:#}: {meaning}. {edits}").trim_end().into()
+}
+
+fn next_steps(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Vec<String> {
+    let (history, id) = (&repair.history, &repair.session.id);
+    let is_unfixed = report.verdict.is_some_and(|verdict| !verdict.passes());
+    let is_paused = repair.session.status.state == State::Paused;
+    let awaits = is_paused && history.awaiting_approval().is_some();
+    let has_progress = history.attempts.iter().any(|attempt| attempt.is_kept());
+    let first_failure = history.states.first().filter(|_| report.verdict == Some(Verdict::Flaky));
+    let commands = [
+        (awaits, "approve", "apply the proposal and go on"),
+        (awaits, "reject", "pass it over and go on"),
+        (is_paused && !awaits, "fix", "go on"),
+        (
+            report.verdict == Some(Verdict::Partial) && report.edits != Edits::Applied,
+            "approve",
+            "keep the progress",
+        ),
+        (is_unfixed || first_failure.is_some(), "why", "the failure in full"),
+        (
+            awaits || has_progress,
+            "diff",
+            if is_unfixed { "the progress, as one patch" } else { "the edits, as one patch" },
+        ),
+        (report.edits == Edits::Applied, "undo", "take the edits back"),
+    ];
+    let rows = commands
+        .iter()
+        .filter(|(applies, ..)| *applies)
+        .map(|(_, name, what)| vec![format!("ados {name} {id}"), what.to_string()]);
+    let commands = output::table(&rows.collect::<Vec<_>>());
+    let advice = history
+        .conclusion
+        .as_ref()
+        .and_then(|end| advice(end.cause.as_ref()?, repair, report, context));
+    advice.into_iter().chain(commands.lines().map(String::from)).collect()
+}
+
+fn advice(
+    cause: &Cause,
+    repair: &Repair<'_>,
+    report: &Report<'_>,
+    context: &Context,
+) -> Option<String> {
+    let outside_the_files = report.category.and_then(|category| match category {
+        Category::Network => {
+            Some("Check that the service or network that the command needs is up.")
+        }
+        Category::Auth => Some("Give the command the credentials that it needs."),
+        Category::Disk => Some("Free some disk space."),
+        Category::Memory => Some("Give the command more memory, or less to do at once."),
+        Category::Permission => Some("Check the permissions of what the error names."),
+        Category::File => Some("Check that the file or program that the error names is there."),
+        Category::Dependency => Some("Check that the project's dependencies are installed."),
+        Category::Config => Some("Check the setting or variable that the error names."),
+        Category::Timeout => Some("If the command is only slow, give it longer with --timeout."),
+        _ => None,
+    });
+    Some(match cause {
+        Cause::Runs(_) => "Allow more runs with --max-runs.".into(),
+        Cause::Attempts(_) | Cause::ModelCalls(_) | Cause::Time(_) => {
+            "Raise the limit under `limits:` in the config.".into()
+        }
+        Cause::WantsInput => {
+            "Give the command a flag that skips the question, or run it with `ados run`.".into()
+        }
+        Cause::ProposerFailed { hint, .. } | Cause::CannotWrite { hint, .. } => {
+            format!("hint: {}", safe(hint.as_ref()?))
+        }
+        Cause::CannotRollBack | Cause::Closed => return None,
+        Cause::NoProposal => match outside_the_files {
+            Some(advice) => advice.into(),
+            None if report.model_calls > 0 => {
+                "Tell the model what you know with --hint, or try a stronger one.".into()
+            }
+            None if repair.history.options.no_model => {
+                "No rule covers this; without --no-model, a model may.".into()
+            }
+            None => model_advice(context),
+        },
+    })
+}
+
+/// The file in the current folder is anyone's, so it is only pointed out.
+fn model_advice(context: &Context) -> String {
+    let local = Path::new(config::FILE_NAME);
+    if local.is_file() && Config::read(local).is_ok_and(|config| config.model.is_some()) {
+        return "./config.yaml sets a model, but is not read unasked; add `--config config.yaml` to use it.".into();
+    }
+    let path = context.usual_config.as_deref().unwrap_or(local);
+    format!(
+        "No rule covers this. To have a model try, set one in {}.",
+        safe(&path.to_string_lossy())
+    )
+}

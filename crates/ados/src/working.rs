@@ -1,0 +1,59 @@
+//! This process as a repair's worker: what `fix`, `approve` and `reject` have in common.
+
+use std::process::{self, ExitCode};
+use std::{env, thread};
+
+use ados_model::{Client, ModelConfig};
+use ados_redact::Redactor;
+use ados_repair::propose::{ModelProposer, Proposer, Rules};
+use ados_repair::{Options, Setup, Worker};
+use ados_session::Signals;
+
+use crate::context::Context;
+use crate::error::{CliError, Result};
+use crate::view;
+
+/// Checks the config and the model's settings, before anything is stored or run.
+pub(crate) fn setup(options: Options, context: &Context) -> Result<Setup> {
+    let config = context.config()?;
+    let model = match (&options.model, &config.model) {
+        _ if options.no_model => None,
+        (Some(name), configured) => {
+            Some(ModelConfig { name: Some(name.clone()), ..configured.clone().unwrap_or_default() })
+        }
+        (None, configured) => configured.clone(),
+    };
+    let mut proposers: Vec<Box<dyn Proposer>> = vec![Box::new(Rules::new())];
+    if let Some(model) = model {
+        proposers.push(Box::new(ModelProposer::new(
+            Client::new(&model)?,
+            Redactor::from_env(env::vars_os()),
+        )));
+    }
+    Ok(Setup {
+        options,
+        limits: config.repair_limits(),
+        settings: config.session_settings(),
+        proposers,
+    })
+}
+
+pub(crate) fn work(worker: Worker<'_>, setup: Setup, context: &Context) -> Result<ExitCode> {
+    leave_on_signal(&worker, context)?;
+    view::repair::report(&worker.work(setup)?, context)
+}
+
+/// An interrupted worker simply exits, between writes. Its events hold all that the next one needs.
+pub(crate) fn leave_on_signal(worker: &Worker<'_>, context: &Context) -> Result<()> {
+    let mut signals = Signals::catch(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP])?;
+    let (writing, id, json) = (worker.writing(), worker.repair().session.id.clone(), context.json);
+    thread::spawn(move || {
+        let Ok(signal) = signals.wait() else { return };
+        let _writing = writing.lock();
+        let hint =
+            format!("`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back");
+        CliError::new(format!("repair {id} was interrupted")).with_hint(hint).report(json);
+        process::exit(128 + signal);
+    });
+    Ok(())
+}
