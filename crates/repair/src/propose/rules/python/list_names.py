@@ -31,10 +31,12 @@ def module_names(name: str) -> Iterator[str]:
 
 def loaded_classes() -> set[type]:
     found: set[type] = set()
-    new: set[type] = {object}
-    while new:
-        found |= new
-        new = {child for parent in new for child in type.__subclasses__(parent)} - found
+    waiting: list[type] = [object]
+    while waiting:
+        cls = waiting.pop()
+        if cls not in found:
+            found.add(cls)
+            waiting.extend(type.__subclasses__(cls))
     return found
 
 
