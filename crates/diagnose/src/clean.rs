@@ -1,6 +1,9 @@
 //! Turns one line of terminal output into the text that a person would have read.
 
+use std::borrow::Cow;
+
 use crate::pattern::pattern;
+use crate::words;
 
 /// Text between two carriage returns or line ends, without escape sequences or control characters.
 #[derive(Debug, Default, PartialEq)]
@@ -13,15 +16,38 @@ pub(crate) struct Row {
 /// Calls `emit` at least once. A row that a carriage return overwrote is kept unless it is a
 /// progress report, since an error may be what was overwritten.
 pub(crate) fn rows(line: &str, mut emit: impl FnMut(Row)) {
-    let mut rows = line.split('\r').map(row);
-    let mut last = rows.next().unwrap_or_default();
-    for next in rows.filter(|row| !row.text.is_empty()) {
-        let overwritten = std::mem::replace(&mut last, next);
-        if !overwritten.text.is_empty() && !is_progress(&overwritten.text) {
-            emit(overwritten);
+    let mut parts = line.split('\r');
+    let mut last = row(parts.next().unwrap_or_default());
+    for raw in parts.filter(|raw| !raw.is_empty()) {
+        let next = row(raw);
+        if last.text.is_empty() || is_progress(&last.text) {
+            last = next;
+        } else if !next.text.is_empty() {
+            emit(std::mem::replace(&mut last, next));
         }
     }
     emit(last);
+}
+
+/// `text` in about `most` bytes: its start, and then the first error word that would be lost, or
+/// else its end.
+pub(crate) fn clip(text: &str, most: usize) -> Cow<'_, str> {
+    if text.len() <= most {
+        return text.into();
+    }
+    let (head, rest) = text.split_at(text.floor_char_boundary(most / 2));
+    let latest = rest.len() - most / 2;
+    let start =
+        words::find_error_word(rest).map_or(latest, |at| at.saturating_sub(most / 16).min(latest));
+    let (before, part) = rest.split_at(rest.ceil_char_boundary(start));
+    let (part, after) = part.split_at(part.floor_char_boundary(most / 2));
+    let mark = |cut: &str| if cut.is_empty() { "" } else { " … " };
+    format!("{head}{}{part}{}", mark(before), mark(after).trim_end()).into()
+}
+
+/// Some tools, such as `gh`, save the escape character as `^[`.
+pub(crate) fn without_spelled_colours(text: &str) -> Option<String> {
+    text.contains("^[[").then(|| pattern!(r"\^\[\[[\d;]*[mK]").replace_all(text, ""))
 }
 
 fn is_progress(text: &str) -> bool {

@@ -44,6 +44,9 @@ pub struct Error {
     pub count: u32,
     /// The error's own lines of the log, cleaned, with columns intact.
     pub detail: String,
+    /// Up to 20 of the other occurrences, each with its own place and detail.
+    #[serde(skip)]
+    pub repeats: Vec<Error>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,13 +67,18 @@ impl Diagnosis {
     /// Replaces the file of each error and frame for which `map` gives another. Fingerprints and
     /// quoted lines stay as they are.
     pub fn map_paths(&mut self, mut map: impl FnMut(&str) -> Option<String>) {
-        for error in &mut self.errors {
-            let frames = error.stack.iter_mut().map(|frame| &mut frame.file);
-            for file in error.file.iter_mut().chain(frames) {
-                if let Some(mapped) = map(file) {
-                    *file = mapped;
-                }
+        self.errors.iter_mut().for_each(|error| error.map_paths(&mut map));
+    }
+}
+
+impl Error {
+    fn map_paths(&mut self, map: &mut impl FnMut(&str) -> Option<String>) {
+        let frames = self.stack.iter_mut().map(|frame| &mut frame.file);
+        for file in self.file.iter_mut().chain(frames) {
+            if let Some(mapped) = map(file) {
+                *file = mapped;
             }
         }
+        self.repeats.iter_mut().for_each(|repeat| repeat.map_paths(map));
     }
 }

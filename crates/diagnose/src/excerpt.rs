@@ -1,34 +1,120 @@
-//! Picks the lines to show.
+//! Quotes the worthiest lines that fit, in the log's order, with the gaps marked.
 
-use std::collections::BTreeSet;
-use std::ops::Range;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::log::Log;
+use crate::clean::clip;
+use crate::fingerprint::shape;
+use crate::log::Line;
 
-const GAP_BYTES: usize = 24;
+/// What a line loses for each better one with the same text.
+const REPEAT: f32 = 25.0;
+/// What it loses for each better one that differs only in numbers.
+const LIKENESS: f32 = 3.0;
+/// Shorter lines are punctuation, and their repeats are part of the layout.
+const REPEAT_BYTES: usize = 16;
+/// A gap of up to this size is quoted, since a mark would save next to nothing.
+const BRIDGE_BYTES: usize = 32;
+/// After this many lines in a row don't fit, the excerpt is full.
+const MISFITS: usize = 3;
 
-pub(crate) fn excerpt(
-    log: &Log,
-    _scores: &[f32],
-    blocks: &[Range<usize>],
-    mut room: usize,
-) -> String {
-    let mut chosen = BTreeSet::new();
-    for at in blocks.iter().cloned().flatten() {
-        let gap = if chosen.contains(&at.wrapping_sub(1)) { 0 } else { GAP_BYTES };
-        let Some(left) = room.checked_sub(log.lines[at].text.len() + 1 + gap) else { break };
-        room = left;
-        chosen.insert(at);
-    }
-    let mut text = String::new();
-    let mut next = 1;
-    for line in chosen.into_iter().map(|at| &log.lines[at]) {
-        if line.number > next {
-            text += &format!("[… {} lines]\n", line.number - next);
+pub(crate) fn excerpt(lines: &[Line], worth: &[f32], room: usize) -> String {
+    let mut quote = Quote { lines, chosen: BTreeMap::new(), bytes: 0 };
+    let mut misfits = 0;
+    let mut clipped = Vec::new();
+    for at in candidates(lines, worth) {
+        let text = clip(lines[at].quoted(), (room / 8).max(100));
+        if matches!(text, Cow::Owned(_)) {
+            clipped.push(at);
         }
-        text += &line.text;
-        text.push('\n');
-        next = line.number + 1;
+        misfits = if quote.add(at, text, room) { 0 } else { misfits + 1 };
+        if misfits == MISFITS {
+            break;
+        }
     }
-    text
+    // Room that is left goes to the rest of the worthiest long line.
+    if let Some(&at) = clipped.first() {
+        quote.add(at, lines[at].quoted().into(), room);
+    }
+    quote.text()
+}
+
+/// The lines worth showing, best first.
+fn candidates(lines: &[Line], worth: &[f32]) -> Vec<usize> {
+    let shown = (0..lines.len()).filter(|&at| worth[at] > 0.0 && !lines[at].is_blank());
+    let mut ranked: Vec<_> = shown.map(|at| (at, worth[at])).collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let mut same: HashMap<&str, f32> = HashMap::new();
+    let mut alike: HashMap<u64, f32> = HashMap::new();
+    for (at, worth) in &mut ranked {
+        let text = lines[*at].body();
+        if text.len() >= REPEAT_BYTES {
+            let (same, alike) =
+                (same.entry(text).or_default(), alike.entry(shape(text.as_bytes())).or_default());
+            *worth -= *same + *alike;
+            *same += REPEAT;
+            *alike += LIKENESS;
+        }
+    }
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    ranked.into_iter().take_while(|&(_, worth)| worth > 0.0).map(|(at, _)| at).collect()
+}
+
+struct Quote<'l> {
+    lines: &'l [Line],
+    chosen: BTreeMap<usize, Cow<'l, str>>,
+    /// The exact length of the text.
+    bytes: usize,
+}
+
+impl<'l> Quote<'l> {
+    /// Quotes line `at` as `text` if the whole then still fits in `room`.
+    fn add(&mut self, at: usize, text: Cow<'l, str>, room: usize) -> bool {
+        let before = self.chosen.range(..at).next_back().map(|(&at, _)| at);
+        let after = self.chosen.range(at + 1..).next().map(|(&at, _)| at);
+        let gaps = self.gap(before, Some(at)).len() + self.gap(Some(at), after).len();
+        let replaced = match self.chosen.get(&at) {
+            Some(old) => gaps + old.len() + 1,
+            None => self.gap(before, after).len(),
+        };
+        let bytes = self.bytes + gaps + text.len() + 1 - replaced;
+        if bytes <= room {
+            self.bytes = bytes;
+            self.chosen.insert(at, text);
+        }
+        bytes <= room
+    }
+
+    /// What stands for the lines between two quoted ones. `None` is the log's start or end.
+    fn gap(&self, before: Option<usize>, after: Option<usize>) -> String {
+        let Some(last) = self.lines.last().filter(|_| before.or(after).is_some()) else {
+            return String::new();
+        };
+        let between = &self.lines[before.map_or(0, |at| at + 1)..after.unwrap_or(self.lines.len())];
+        let first = before.map_or(1, |at| self.lines[at].number + 1);
+        let count = after.map_or(last.number + 1, |at| self.lines[at].number).saturating_sub(first);
+        let is_inside = before.and(after).is_some();
+        if count <= between.len() as u64 {
+            if between.iter().all(Line::is_blank) {
+                return if is_inside && !between.is_empty() { "\n" } else { "" }.to_owned();
+            }
+            let size = || between.iter().map(|line| line.quoted().len() + 1).sum::<usize>();
+            if is_inside && between.len() <= BRIDGE_BYTES && size() <= BRIDGE_BYTES {
+                return between.iter().flat_map(|line| [line.quoted(), "\n"]).collect();
+            }
+        }
+        if count <= 1 { "[… 1 line]\n".to_owned() } else { format!("[… {count} lines]\n") }
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::new();
+        let mut before = None;
+        for (&at, line) in &self.chosen {
+            text += &self.gap(before, Some(at));
+            text += line;
+            text.push('\n');
+            before = Some(at);
+        }
+        text + &self.gap(before, None)
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use crate::foreign::is_foreign;
 use crate::log::Line;
 use crate::pattern::{Captures, Pattern};
 use crate::{Error, Frame};
@@ -15,6 +16,8 @@ pub(crate) struct Finding<'l> {
     /// The line that says what is wrong.
     pub(crate) key: usize,
     pub(crate) span: Range<usize>,
+    /// Lines from elsewhere in the log that explain it.
+    pub(crate) related: Range<usize>,
     /// All lines of the log.
     pub(crate) lines: &'l [Line],
 }
@@ -25,13 +28,28 @@ pub(crate) enum Role {
     Cause,
     /// A failing test's name in a list. It is dropped when the test's own report is there.
     Mention,
-    /// Worded like an error, but commands that succeed print such lines too.
+    /// Labelled as an error, but commands that succeed print such lines too.
     Suspect,
+    /// Singled out by the general scorer, and by no rule.
+    Guess,
     /// A complaint that something beneath it failed.
     Wrapper,
 }
 
 impl<'l> Finding<'l> {
+    /// A finding of one line, which is also its message.
+    pub(crate) fn new(lines: &'l [Line], at: usize, role: Role) -> Self {
+        let error = Error { message: lines[at].body().to_owned(), ..Error::default() };
+        Self { error, role, key: at, span: at..at + 1, related: 0..0, lines }
+    }
+
+    /// Stands in for the error of a command that failed without a word.
+    pub(crate) fn silence() -> Self {
+        let error =
+            Error { message: "the command failed with no output".to_owned(), ..Error::default() };
+        Self { error, role: Role::Guess, key: 0, span: 0..0, related: 0..0, lines: &[] }
+    }
+
     pub(crate) fn first(&self) -> &'l Line {
         &self.lines[self.span.start]
     }
@@ -59,6 +77,28 @@ impl<'l> Finding<'l> {
         self.take_while(|line| line.indent() > indent);
     }
 
+    /// The same across blank lines.
+    pub(crate) fn take_indented_paragraphs(&mut self) {
+        let indent = self.first().indent();
+        self.take_while(|line| line.is_blank() || line.indent() > indent);
+    }
+
+    /// Takes the first line with text after the heading as the message.
+    pub(crate) fn message_from_next(&mut self) -> Option<()> {
+        self.key = (self.key + 1..self.span.end).find(|&at| !self.lines[at].is_blank())?;
+        self.error.message = self.lines[self.key].body().to_owned();
+        Some(())
+    }
+
+    /// Completes a message that ends in a colon with the next line of the span.
+    pub(crate) fn finish_message(&mut self) {
+        let mut rest =
+            self.lines[self.key + 1..self.span.end].iter().filter(|line| !line.is_blank());
+        if let Some(line) = rest.next().filter(|_| self.error.message.ends_with(':')) {
+            self.error.message += &format!(" {}", line.body());
+        }
+    }
+
     /// Adds following lines up to one that matches `end`.
     pub(crate) fn take_until(&mut self, end: &Pattern) {
         self.take_while(|line| !end.is_match(line.body()));
@@ -77,6 +117,10 @@ impl<'l> Finding<'l> {
     ) -> impl DoubleEndedIterator<Item = (usize, Captures<'l>)> + use<'l> {
         let lines = self.lines;
         self.span.clone().filter_map(move |at| Some((at, pattern.captures(lines[at].body())?)))
+    }
+
+    pub(crate) fn has(&self, pattern: &Pattern) -> bool {
+        self.block().iter().any(|line| pattern.is_match(line.body()))
     }
 
     /// Fills fields from the first line of the span that matches. A `message` makes it the key line.
@@ -121,44 +165,4 @@ impl<'l> Finding<'l> {
         }
         error.stack = stack;
     }
-}
-
-impl Frame {
-    pub(crate) fn is_foreign(&self) -> bool {
-        const PACKAGES: &[&str] =
-            &["java.", "javax.", "jdk.", "sun.", "org.junit.", "junit.", "org.opentest4j."];
-        let in_package = |name: &str| PACKAGES.iter().any(|package| name.starts_with(package));
-        is_foreign(&self.file) || self.function.as_deref().is_some_and(in_package)
-    }
-}
-
-/// Whether a file belongs to a language, the system or an installed package, and not to the user.
-pub(crate) fn is_foreign(file: &str) -> bool {
-    const STARTS: &[&str] =
-        &["<", "node:", "internal/", "/rustc/", "library/", "../sysdeps/", "../csu/"];
-    const PARTS: &[&str] = &[
-        "site-packages",
-        "dist-packages",
-        "/lib/python",
-        "/lib64/python",
-        "\\Lib\\",
-        "node_modules",
-        "/.cargo/registry/",
-        "/cargo/registry/",
-        "/.cargo/git/",
-        "/lib/rustlib/",
-        "/usr/include/",
-        "/usr/lib/",
-        "/usr/local/include/",
-        "/libsanitizer/",
-        "/compiler-rt/",
-        "/pkg/mod/",
-        "/src/runtime/",
-        "/src/testing/",
-        "/gems/",
-        "/lib/ruby/",
-        "_testmain.go",
-    ];
-    STARTS.iter().any(|start| file.starts_with(start))
-        || PARTS.iter().any(|part| file.contains(part))
 }

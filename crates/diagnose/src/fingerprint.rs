@@ -63,13 +63,13 @@ fn steady_test(name: &str) -> String {
     name.split(" (line ").next().unwrap_or(name).to_owned()
 }
 
-/// A hash that is the same for lines that differ only in their numbers and spacing.
+/// A hash that is the same for lines that differ only in numbers, hexadecimal ids and spacing.
 pub(crate) fn shape(line: &[u8]) -> u64 {
-    hash(line.iter().copied().filter(|byte| !matches!(byte, b'0'..=b'9' | b' ')))
+    hash(line.iter().copied().filter(|byte| !matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b' ')))
 }
 
 /// FNV-1a, which unlike the standard hasher is the same in every release.
-fn hash(bytes: impl Iterator<Item = u8>) -> u64 {
+pub(crate) fn hash(bytes: impl Iterator<Item = u8>) -> u64 {
     bytes.fold(0xcbf2_9ce4_8422_2325, |hash, byte| {
         (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3)
     })

@@ -6,14 +6,18 @@
 //! 2. `log` turns those bytes into clean lines, and `steps` finds the step that failed.
 //! 3. `parse` applies the rules in `tools`, which give findings.
 //! 4. `score` rates every line, whatever printed it.
-//! 5. `rank` makes errors of the findings, root first, and `excerpt` picks the lines to show.
+//! 5. `rank` picks the findings that matter, root first, and `fold` makes errors of them.
+//! 6. `worth` rates the lines around those errors, and `excerpt` quotes the best that fit.
 
 mod category;
 mod clean;
+mod counts;
 mod diagnosis;
 mod excerpt;
 mod finding;
 mod fingerprint;
+mod fold;
+mod foreign;
 mod log;
 mod parse;
 mod pattern;
@@ -25,6 +29,8 @@ mod score;
 mod sieve;
 mod steps;
 mod tools;
+mod words;
+mod worth;
 
 pub use category::Category;
 pub use diagnosis::{Diagnosis, Error, Frame, TestCounts};
@@ -72,23 +78,25 @@ impl Reader {
     }
 
     pub fn finish(self) -> Diagnosis {
-        let log = log::Log::new(self.sieve.finish());
-        let outcome = steps::outcome(&log, self.options.failed);
-        let parsed = parse::parse(&log.lines);
-        let scores = score::score(&log, &outcome, &parsed.findings);
-        let ranked = rank::rank(&log, &outcome, parsed.findings, &scores);
+        let lines = log::lines(self.sieve.finish());
+        let parsed = parse::parse(&lines);
+        let outcome = steps::outcome(&lines, self.options.failed);
+        let scores = score::score(&lines, &outcome, &parsed);
+        let tests = parsed.tests;
+        let ranked = rank::rank(&lines, &outcome, parsed, &scores);
+        let (errors, blocks) = fold::fold(ranked, &outcome);
+        let step = outcome.steps.first().filter(|_| !errors.is_empty());
         let mut diagnosis = Diagnosis {
-            category: ranked.errors.first().map(|root| root.category),
-            step: outcome.step.clone(),
-            command: outcome.command.clone(),
-            errors: ranked.errors,
-            tests: parsed.tests,
+            category: errors.first().map(|root| root.category),
+            step: step.and_then(|step| step.name.clone()),
+            command: step.and_then(|step| step.command.clone()),
+            errors,
+            tests,
             excerpt: String::new(),
         };
-        if diagnosis.category.is_some() {
-            let room = render::room_for_excerpt(&diagnosis, self.options.budget);
-            diagnosis.excerpt = excerpt::excerpt(&log, &scores, &ranked.blocks, room);
-        }
+        let room = render::room_for_excerpt(&diagnosis, self.options.budget);
+        let values = worth::worth(&lines, &outcome, &scores, &blocks);
+        diagnosis.excerpt = excerpt::excerpt(&lines, &values, room);
         diagnosis
     }
 }

@@ -1,51 +1,109 @@
 //! The kept part of a log, as clean lines.
 
+use std::collections::HashMap;
+
+use crate::clean::{self, Row};
 use crate::sieve::Stretch;
-use crate::{clean, prefix};
+use crate::{fingerprint, prefix};
 
-/// Longer lines are cut, since no message needs more and patterns would spend their time there.
-const LINE_BYTES: usize = 2000;
-
-pub(crate) struct Log {
-    pub(crate) lines: Vec<Line>,
-}
+/// Longer lines are clipped: no message needs more, and patterns would spend their time there.
+const LINE_BYTES: usize = 4000;
 
 pub(crate) struct Line {
     /// Its place in the whole log, from 1.
     pub(crate) number: u64,
+    /// What the program printed.
     pub(crate) text: String,
+    /// The line as an excerpt quotes it, where that has more than `text`.
+    decorated: Option<Box<str>>,
+    /// A hash of the name of the service or build stage that printed it.
+    source: Option<u64>,
     pub(crate) red: bool,
 }
 
-impl Log {
-    pub(crate) fn new(stretches: Vec<Stretch>) -> Self {
-        let mut lines = Vec::new();
-        for stretch in stretches {
-            let text = String::from_utf8_lossy(&stretch.bytes);
-            for (raw, number) in text.lines().zip(stretch.lines_before + 1..) {
-                clean::rows(raw, |row| {
-                    let mut text = row.text;
-                    text.drain(..prefix::length(&text));
-                    text.truncate(text.floor_char_boundary(LINE_BYTES));
-                    lines.push(Line { number, text, red: row.red });
-                });
-            }
+/// Every line of the stretches gives at least one [`Line`].
+pub(crate) fn lines(stretches: Vec<Stretch>) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for stretch in stretches {
+        let text = String::from_utf8_lossy(&stretch.bytes);
+        for (raw, number) in text.lines().zip(stretch.lines_before + 1..) {
+            clean::rows(raw, |row| lines.push(Line::new(number, row)));
         }
-        Self { lines }
     }
+    drop_uniform_prefixes(&mut lines);
+    for run in lines.chunk_by_mut(|a, b| a.source.is_some() && b.source.is_some()) {
+        untangle(run);
+    }
+    lines
 }
 
 impl Line {
+    fn new(number: u64, Row { mut text, red }: Row) -> Self {
+        if text.len() > LINE_BYTES {
+            text = clean::clip(&text, LINE_BYTES).into_owned();
+        }
+        let prefix::Prefix { runner, length, source } = prefix::prefix(&text);
+        let source = source.map(|name| fingerprint::hash(name.bytes()));
+        let spelled_out = clean::without_spelled_colours(&text[length..]);
+        let decorated = (length > runner || spelled_out.is_some()).then(|| text[runner..].into());
+        text.drain(..length);
+        let mut text = spelled_out.unwrap_or(text);
+        if is_fold_mark(&text) {
+            text.clear();
+        }
+        Self { number, text, decorated, source, red }
+    }
+
+    pub(crate) fn quoted(&self) -> &str {
+        self.decorated.as_deref().unwrap_or(&self.text)
+    }
+
     pub(crate) fn indent(&self) -> usize {
-        self.text.len() - self.text.trim_start().len()
+        self.text.len() - self.body().len()
     }
 
     /// The text without its indent.
     pub(crate) fn body(&self) -> &str {
-        self.text.trim_start()
+        self.text.trim_ascii_start()
     }
 
     pub(crate) fn is_blank(&self) -> bool {
         self.text.is_empty()
+    }
+}
+
+/// Travis and GitLab write these for their own viewers.
+fn is_fold_mark(text: &str) -> bool {
+    ["travis_time:", "travis_fold:", "section_start:", "section_end:"]
+        .iter()
+        .any(|mark| text.starts_with(mark))
+}
+
+/// A prefix on every line was added when the log was saved, and tells nothing unless it tells
+/// several sources apart. A prefix on some lines is part of what a program said.
+fn drop_uniform_prefixes(lines: &mut [Line]) {
+    let has_prefix =
+        |line: &Line| line.quoted().len() > line.text.len() && line.quoted().ends_with(&line.text);
+    let plain = lines.iter().filter(|line| !line.is_blank() && !has_prefix(line)).count();
+    let mut sources = lines.iter().filter_map(|line| line.source);
+    let has_several = sources.next().is_some_and(|first| sources.any(|source| source != first));
+    if plain * 4 <= lines.len() {
+        for line in lines.iter_mut().filter(|line| has_prefix(line)) {
+            line.decorated.take_if(|_| !has_several || line.source.is_none());
+        }
+    }
+}
+
+/// Gathers the lines of each source, so that another's output doesn't split a stack trace. The
+/// source that spoke last comes last.
+fn untangle(run: &mut [Line]) {
+    if run.iter().all(|line| line.source == run[0].source) {
+        return;
+    }
+    let numbers: Vec<_> = run.iter().map(|line| line.number).collect();
+    let last: HashMap<_, _> = run.iter().enumerate().map(|(at, line)| (line.source, at)).collect();
+    run.sort_by_key(|line| last[&line.source]);
+    for (line, number) in run.iter_mut().zip(numbers) {
+        line.number = number;
     }
 }

@@ -36,6 +36,11 @@ impl Pattern {
         Some(Captures { text, groups })
     }
 
+    /// Where the first match ends.
+    pub(crate) fn end(&self, text: &str) -> Option<usize> {
+        Some(self.regex().find(text.as_bytes())?.end())
+    }
+
     pub(crate) fn replace_all(&self, text: &str, with: &str) -> String {
         let replaced = self.regex().replace_all(text.as_bytes(), with.as_bytes());
         String::from_utf8_lossy(&replaced).into_owned()
@@ -65,10 +70,5 @@ impl<'t> Captures<'t> {
 
     pub(crate) fn number(&self, name: &str) -> Option<u32> {
         self.get(name)?.parse().ok()
-    }
-
-    /// Where the whole match ends.
-    pub(crate) fn end(&self) -> usize {
-        self.groups.get_match().end()
     }
 }

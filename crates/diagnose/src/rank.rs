@@ -1,68 +1,182 @@
-//! Makes errors of findings: drops the echoes, folds the repeats, and puts the root first.
+//! Picks the findings that explain the failure, and puts the root first.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::ops::Range;
+use std::collections::{HashMap, HashSet};
 
+use crate::Category;
 use crate::finding::{Finding, Role};
-use crate::fingerprint::{fingerprint, portable_file};
-use crate::log::Log;
+use crate::log::Line;
+use crate::parse::Parsed;
+use crate::pattern::pattern;
+use crate::score::{Kind, Score};
 use crate::steps::Outcome;
-use crate::{Category, Error};
+use crate::words::{COMPLAINT, LABEL, STRONG};
 
-const DETAIL_BYTES: usize = 8000;
-
-pub(crate) struct Ranked {
-    pub(crate) errors: Vec<Error>,
-    /// The lines of each error.
-    pub(crate) blocks: Vec<Range<usize>>,
-}
+/// Findings within this many points of the best are as good, and the earliest that a rule is sure of
+/// is the root.
+const TIE: f32 = 9.0;
+/// More guesses than this would only be the log again.
+const GUESSES: usize = 20;
 
 pub(crate) fn rank<'l>(
-    log: &'l Log,
+    lines: &'l [Line],
     outcome: &Outcome,
-    findings: Vec<Finding<'l>>,
-    _scores: &[f32],
-) -> Ranked {
-    let mut findings = merge_mentions(findings);
-    let has = |findings: &[Finding<'_>], role| findings.iter().any(|finding| finding.role == role);
-    let best =
-        [Role::Cause, Role::Suspect, Role::Wrapper].into_iter().find(|&role| has(&findings, role));
-    findings.retain(|finding| Some(finding.role) == best && outcome.failed != Some(false));
-    if findings.is_empty() && outcome.failed == Some(true) {
-        let last = log.lines.iter().rposition(|line| !line.is_blank());
-        let message = last.map_or("the command failed with no output", |at| log.lines[at].body());
-        let error = Error { message: message.to_owned(), ..Error::default() };
-        let span = last.map_or(0..0, |at| at.saturating_sub(20)..at + 1);
-        findings.push(Finding {
-            error,
-            role: Role::Suspect,
-            key: last.unwrap_or(0),
-            span,
-            lines: &log.lines,
-        });
+    parsed: Parsed<'l>,
+    scores: &[Score],
+) -> Vec<Finding<'l>> {
+    if outcome.failed == Some(false) || outcome.failed.is_none() && ends_well(&parsed) {
+        return Vec::new();
     }
-    fold(findings)
+    let regions = outcome.regions(lines);
+    let in_failed_step = |at: usize| {
+        regions
+            .get(regions.partition_point(|region| region.end <= at))
+            .is_some_and(|region| region.contains(&at))
+    };
+    let tests_failed = parsed.tests.is_some_and(|tests| tests.failed > 0);
+    let mut claimed = vec![false; lines.len()];
+    parsed.findings.iter().for_each(|finding| claimed[finding.span.clone()].fill(true));
+
+    let found =
+        merge_mentions(parsed.findings).into_iter().filter(|finding| in_failed_step(finding.key));
+    let (wrappers, mut findings): (Vec<_>, Vec<_>) =
+        found.partition(|finding| finding.role == Role::Wrapper);
+    let has_failed = outcome.failed == Some(true) || tests_failed || !wrappers.is_empty();
+    // With nothing else to say that the command failed, a guess needs more behind it.
+    let is_likely = |score: &Score| match has_failed {
+        true => score.evidence >= COMPLAINT && score.points() >= COMPLAINT + 8.0,
+        false => {
+            score.evidence >= LABEL || score.evidence >= COMPLAINT && score.points() >= LABEL - 6.0
+        }
+    };
+    let mut likely: Vec<_> = (0..lines.len())
+        .filter(|&at| !claimed[at] && is_likely(&scores[at]) && in_failed_step(at))
+        .collect();
+    likely.sort_by(|&a, &b| scores[b].points().total_cmp(&scores[a].points()));
+    findings.extend(likely.into_iter().take(GUESSES).map(|at| guess(lines, at)));
+    findings.sort_by_key(|finding| finding.key);
+    if findings.is_empty() && has_failed {
+        let region = regions.first().cloned().unwrap_or_default();
+        return last_words(lines, region, wrappers, scores);
+    }
+    root_first(findings, scores)
+}
+
+/// Tests that pass print errors too. A closing summary without failures settles it.
+fn ends_well(parsed: &Parsed<'_>) -> bool {
+    let is_excused = |finding: &Finding<'_>| {
+        let is_printed_by_tests =
+            finding.role == Role::Suspect || finding.error.category == Category::Runtime;
+        is_printed_by_tests && Some(finding.key) < parsed.last_summary
+    };
+    let lines = parsed.findings.first().map(|finding| finding.lines.len());
+    let is_at_end = |summary: usize| lines.is_none_or(|lines| lines - summary < 40);
+    parsed.tests.is_some_and(|tests| tests.failed == 0 && tests.passed > 0)
+        && parsed.last_summary.is_some_and(is_at_end)
+        && parsed.findings.iter().all(is_excused)
+}
+
+fn guess(lines: &[Line], at: usize) -> Finding<'_> {
+    let mut finding = Finding::new(lines, at, Role::Guess);
+    finding.fill_from(pattern!(r"^(?<file>[^\s:(]*\.[A-Za-z]\w*)[:(](?<line>\d+)([:,](?<column>\d+))?\)?:? *(?<message>[^\s\d].*)"));
+    finding.take_indented();
+    finding
+}
+
+/// With no error to be seen, the last thing that the command said is the best there is, and a
+/// wrapper's complaint when it said nothing.
+fn last_words<'l>(
+    lines: &'l [Line],
+    region: std::ops::Range<usize>,
+    wrappers: Vec<Finding<'l>>,
+    scores: &[Score],
+) -> Vec<Finding<'l>> {
+    let end = wrappers.first().map_or(region.end, |wrapper| wrapper.span.start);
+    let is_said = |&at: &usize| {
+        scores[at].kind == Kind::Plain && lines[at].text.contains(char::is_alphabetic)
+    };
+    let last = (region.start..end).rev().take(8).find(is_said);
+    let wrapper = wrappers.into_iter().next();
+    let finding = match (last, wrapper) {
+        // make echoes each command, so what precedes its complaint need not be output.
+        (_, Some(wrapper))
+            if last.is_none()
+                || wrapper.error.category != Category::Unknown
+                || wrapper.error.tool.as_deref() == Some("make") =>
+        {
+            wrapper
+        }
+        (Some(at), _) => Finding::new(lines, at, Role::Guess),
+        _ => match (0..region.end).rfind(|&at| !lines[at].is_blank()) {
+            Some(at) => Finding::new(lines, at, Role::Guess),
+            None => Finding::silence(),
+        },
+    };
+    vec![finding]
+}
+
+/// Keeps every cause, and of the other findings those that rival the best.
+fn root_first<'l>(mut findings: Vec<Finding<'l>>, scores: &[Score]) -> Vec<Finding<'l>> {
+    // Whether a failing test or a compiler's error counts doesn't depend on where it is. A stack
+    // trace or a missing file is often survived, and counts only near the end.
+    let weight = |finding: &Finding<'_>| {
+        let score = scores[finding.key];
+        let setting =
+            score.setting.max(scores[finding.span.end - 1].setting.min(score.setting + 10.0));
+        match (finding.role, finding.error.category) {
+            (
+                Role::Cause,
+                Category::Test
+                | Category::Compile
+                | Category::Syntax
+                | Category::Link
+                | Category::Lint,
+            ) => 80.0,
+            (Role::Cause, Category::Import) if finding.error.stack.is_empty() => 80.0,
+            (Role::Cause, _) => LABEL + 8.0 + setting,
+            (Role::Guess, _) => score.evidence.min(LABEL + 4.0) - 4.0 + setting,
+            _ => LABEL + 2.0 + setting,
+        }
+    };
+    let best = findings.iter().map(weight).fold(f32::MIN, f32::max);
+    let rivals = findings.iter().enumerate().filter(|(_, finding)| weight(finding) >= best - TIE);
+    let Some((root, _)) = rivals.min_by_key(|(_, finding)| finding.role != Role::Cause) else {
+        return findings;
+    };
+    // Errors in an unbroken run are one report, and it starts with the cause.
+    let follows = |pair: &[Finding<'_>]| {
+        let between = scores.get(pair[0].span.end..pair[1].span.start).unwrap_or_default();
+        let is_close = between.iter().filter(|score| score.kind != Kind::Boilerplate).count() <= 1;
+        pair[1].role != Role::Cause && is_close && scores[pair[0].key].evidence >= STRONG
+    };
+    let root = root - findings[..=root].windows(2).rev().take_while(|pair| follows(pair)).count();
+    let root_key = findings[root].key;
+    findings[..=root].rotate_right(1);
+    let is_certain = findings[0].role == Role::Cause;
+    findings.retain(|finding| {
+        finding.role == Role::Cause
+            || finding.key == root_key
+            || !is_certain && weight(finding) >= best - TIE
+    });
+    findings
 }
 
 /// Gives each test's report the name that the runner lists it under, and keeps the mentions of
 /// tests that have no report.
 fn merge_mentions(mut findings: Vec<Finding<'_>>) -> Vec<Finding<'_>> {
-    let short =
-        |test: &str| test.split_once(".py::").map_or(test, |(_, name)| name).replace("::", ".");
-    let mut mentions: HashMap<String, VecDeque<String>> = HashMap::new();
+    let short = |test: &str| test.split_once(".py::").map_or(test, |(_, name)| name).to_owned();
+    let mut mentions: HashMap<String, Vec<String>> = HashMap::new();
     let mut listed = HashSet::new();
     for finding in findings.iter().filter(|finding| finding.role == Role::Mention) {
         if let Some(test) = finding.error.test.clone().filter(|test| listed.insert(test.clone())) {
-            mentions.entry(short(&test)).or_default().push_back(test);
+            mentions.entry(short(&test)).or_default().push(test);
         }
     }
     let mut reported = HashSet::new();
     for finding in findings.iter_mut().filter(|finding| finding.role == Role::Cause) {
         let Some(test) = &mut finding.error.test else { continue };
-        if !listed.contains(test)
-            && let Some(name) = mentions
-                .get(&short(test))
-                .and_then(|names| names.iter().find(|name| !reported.contains(*name)))
+        let names = mentions.get(&short(test)).filter(|_| !listed.contains(test));
+        if let Some(name) =
+            names.and_then(|names| names.iter().find(|name| !reported.contains(*name)))
         {
             test.clone_from(name);
         }
@@ -79,35 +193,4 @@ fn merge_mentions(mut findings: Vec<Finding<'_>>) -> Vec<Finding<'_>> {
     });
     findings.reverse();
     findings
-}
-
-fn fold(findings: Vec<Finding<'_>>) -> Ranked {
-    let mut ranked = Ranked { errors: Vec::new(), blocks: Vec::new() };
-    let mut known: HashMap<String, usize> = HashMap::new();
-    let mut occurrences = HashSet::new();
-    for finding in findings {
-        let block = finding.block();
-        let mut error = finding.error;
-        error.fingerprint = fingerprint(&error, portable_file(&error));
-        let at = *known.entry(error.fingerprint.clone()).or_insert(ranked.errors.len());
-        let is_distinct = occurrences.insert((
-            at,
-            error.file.clone(),
-            error.line,
-            error.column,
-            error.message.clone(),
-        ));
-        if at == ranked.errors.len() {
-            if matches!(error.category, Category::Unknown | Category::Runtime) {
-                error.category = Category::implied_by(&error.message).unwrap_or(error.category);
-            }
-            error.detail =
-                block.iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
-            error.detail.truncate(error.detail.floor_char_boundary(DETAIL_BYTES));
-            ranked.errors.push(error);
-            ranked.blocks.push(finding.span);
-        }
-        ranked.errors[at].count += u32::from(is_distinct);
-    }
-    ranked
 }

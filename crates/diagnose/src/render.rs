@@ -5,6 +5,7 @@ use crate::{Diagnosis, Error};
 const LISTED_ERRORS: usize = 3;
 const ROOT_BYTES: usize = 240;
 const LINE_BYTES: usize = 110;
+const PATH_BYTES: usize = 48;
 const CUT: &str = "…";
 
 impl Diagnosis {
@@ -44,7 +45,7 @@ fn summary(diagnosis: &Diagnosis, budget: usize) -> String {
                     .as_ref()
                     .is_some_and(|step| step != command && step.ends_with(command))
             }) {
-                field("command", command);
+                field("command", &command.replace('\n', "; "));
             }
             for error in others.iter().take(LISTED_ERRORS) {
                 field("also", &describe(error));
@@ -74,11 +75,17 @@ fn summary(diagnosis: &Diagnosis, budget: usize) -> String {
 fn describe(error: &Error) -> String {
     let mut text = String::new();
     if let Some(file) = &error.file {
+        // A path that is long and wasn't mapped is another machine's, and would crowd out the message.
+        let foreign =
+            file.rsplit_once('/').filter(|_| file.starts_with('/') && file.len() > PATH_BYTES);
+        let file = foreign.map_or(file.clone(), |(_, name)| format!("{CUT}/{name}"));
         let numbers = [error.line, error.column].into_iter().flatten();
-        text = numbers.fold(file.clone(), |place, number| format!("{place}:{number}")) + ": ";
+        text = numbers.fold(file, |place, number| format!("{place}:{number}")) + ": ";
     }
     if let Some(test) = error.test.as_ref().filter(|&test| !error.message.contains(test)) {
-        text += &format!("{test}: ");
+        let in_file =
+            error.file.as_ref().and_then(|file| test.strip_prefix(file)?.strip_prefix("::"));
+        text += &format!("{}: ", in_file.unwrap_or(test));
     }
     text += &error.message;
     if let Some(code) = error.code.as_ref().filter(|&code| !error.message.contains(code)) {

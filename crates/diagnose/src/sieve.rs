@@ -8,10 +8,9 @@
 use std::collections::VecDeque;
 use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, Match, MatchKind};
 
-use crate::log::Log;
-use crate::parse;
+use crate::{fingerprint, log, parse, words};
 
 const PAGE_BYTES: usize = 16 * 1024;
 const HEAD_PAGES: usize = 4;
@@ -20,39 +19,46 @@ const TAIL_PAGES: usize = 128;
 const KEPT_PAGES: usize = 48;
 /// Lines that differ only in their numbers stop being news after this many.
 const REPEATS: u8 = 32;
-const SHAPE_SLOTS: usize = 1 << 16;
+const SHAPE_SLOTS: usize = 1 << 12;
 
-/// Parts of words, chosen so that most match in either case. Few enough for a SIMD search.
-const CUES: &[&str] = &[
-    "rror",
-    "RROR",
-    "ERR!",
-    "FAIL",
-    "ailed",
-    "ailure",
-    "atal",
-    "FATAL",
-    "panic",
-    "xception",
+/// Parts of error words, chosen to match whether or not the word has a capital.
+const STEMS: &[&str] =
+    &["rror", "RROR", "FAIL", "ailed", "ailure", "ailing", "atal", "FATAL", "xception", "borted"];
+/// Text that needs no second look. With the stems, there are few enough for a SIMD search.
+const PHRASES: &[&str] = &[
+    "panic: ",
+    "panicked",
     "Traceback",
     "ndefined ref",
+    "ndefined sym",
     "not found",
     "o such file",
-    "denied",
-    "*** ",
+    " denied",
+    ": *** ",
     "Segmentation",
     "Killed",
-    "Aborted",
-    "timed out",
+    "imed out",
     "not ok",
-    "nable to",
+    "nable to ",
     "annot ",
-    "ould not",
+    "ould not ",
     " passed",
+    "ERR!",
+    "No space",
+    "of memory",
+    ".go:",
+    "No module",
+    " fail ",
+    "No output",
+    "t locate ",
+    "Error while",
+    "●",
+    "✖",
 ];
 
 static CUE_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(CUES);
+    let cues = STEMS.iter().chain(PHRASES);
+    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(cues);
     finder.expect("the cues are constants")
 });
 
@@ -75,8 +81,8 @@ pub(crate) struct Sieve {
     tail: VecDeque<Page>,
     /// What the last page holds, which the next one inherits.
     last_heat: Heat,
-    /// How often each shape of line was seen, by hash.
-    shapes: Vec<u8>,
+    /// How often recent shapes of line were seen. A new shape takes over its slot.
+    shapes: Vec<(u64, u8)>,
     has_error: bool,
 }
 
@@ -181,10 +187,14 @@ impl Sieve {
     }
 
     fn heat(&mut self, page: &[u8]) -> Heat {
-        self.shapes.resize(SHAPE_SLOTS, 0);
+        self.shapes.resize(SHAPE_SLOTS, (0, 0));
         let mut heat = Heat::Cold;
         for line in cued_lines(page) {
-            let seen = &mut self.shapes[crate::fingerprint::shape(line) as usize % SHAPE_SLOTS];
+            let shape = fingerprint::shape(line);
+            let (known, seen) = &mut self.shapes[(shape >> 32) as usize % SHAPE_SLOTS];
+            if *known != shape {
+                (*known, *seen) = (shape, 0);
+            }
             if *seen < REPEATS {
                 *seen += 1;
                 if is_unmistakable(line) {
@@ -211,7 +221,7 @@ impl Ends {
 
 fn cued_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     std::iter::from_fn(move || {
-        let at = CUE_FINDER.find(bytes)?.start();
+        let at = CUE_FINDER.find_iter(bytes).find(|cue| is_whole(bytes, cue))?.start();
         let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
         let end = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end);
         let line = &bytes[start..end];
@@ -220,7 +230,17 @@ fn cued_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
+/// A stem counts only as a word of its own. A colour sequence can hide where that starts.
+fn is_whole(bytes: &[u8], cue: &Match) -> bool {
+    let before = &bytes[cue.start().saturating_sub(12)..cue.start()];
+    cue.pattern().as_usize() >= STEMS.len()
+        || matches!(bytes.get(cue.end()), Some(b':' | b')'))
+        || before.contains(&0x1b)
+        || words::is_error_word_at(bytes, cue.start())
+}
+
 fn is_unmistakable(line: &[u8]) -> bool {
-    let log = Log::new(vec![Stretch { lines_before: 0, bytes: line.to_vec() }]);
-    parse::has_unmistakable_error(&log.lines)
+    let lines = log::lines(vec![Stretch { lines_before: 0, bytes: line.to_vec() }]);
+    let parsed = parse::parse(&lines);
+    !parsed.findings.is_empty() || parsed.tests.is_some_and(|tests| tests.failed > 0)
 }

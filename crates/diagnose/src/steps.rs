@@ -1,13 +1,209 @@
-//! How the log ended.
+//! Finds the steps that failed, from what CI systems and image builders print around each one.
 
-use crate::log::Log;
+use std::ops::Range;
+
+use crate::log::Line;
+use crate::pattern::{Pattern, pattern};
 
 pub(crate) struct Outcome {
+    /// As the caller or the log's last lines give it.
     pub(crate) failed: Option<bool>,
-    pub(crate) step: Option<String>,
-    pub(crate) command: Option<String>,
+    /// The failed steps in order. Empty when the log has no steps that are known here.
+    pub(crate) steps: Vec<Step>,
 }
 
-pub(crate) fn outcome(_log: &Log, failed: Option<bool>) -> Outcome {
-    Outcome { failed, step: None, command: None }
+pub(crate) struct Step {
+    pub(crate) name: Option<String>,
+    pub(crate) command: Option<String>,
+    /// What the step printed, up to and with the line that says it failed.
+    pub(crate) output: Range<usize>,
+}
+
+pub(crate) fn outcome(lines: &[Line], failed: Option<bool>) -> Outcome {
+    let runners = [travis, github, gitlab];
+    let mut steps = runners
+        .iter()
+        .map(|steps| steps(lines))
+        .find(|steps| !steps.is_empty())
+        .unwrap_or_default();
+    // An image may be built within a runner's step.
+    let within = steps.first().map_or(0..lines.len(), |step| step.output.clone());
+    if let Some(inner) = buildkit(lines, &within).or_else(|| classic_builder(lines, &within)) {
+        steps.splice(..steps.len().min(1), [inner]);
+    }
+    let passed = pattern!(
+        r"^(Done\. Your build exited with 0\.|Job succeeded|Successfully (built [0-9a-f]{12}|tagged \S+)|Finished: SUCCESS)$"
+    );
+    let last = lines.iter().rfind(|line| !line.is_blank());
+    let says_passed = last.is_some_and(|line| {
+        line.text.starts_with(['D', 'J', 'S', 'F']) && passed.is_match(&line.text)
+    });
+    let stated = if says_passed { Some(false) } else { (!steps.is_empty()).then_some(true) };
+    Outcome { failed: failed.or(stated), steps }
+}
+
+impl Outcome {
+    /// The output of each failed step, or else the whole log.
+    pub(crate) fn regions(&self, lines: &[Line]) -> Vec<Range<usize>> {
+        let whole = self.steps.is_empty().then_some(0..lines.len());
+        self.steps.iter().map(|step| step.output.clone()).chain(whole).collect()
+    }
+}
+
+/// The lines in `range` that have `cue` and match `pattern`.
+fn find<'l>(
+    lines: &'l [Line],
+    range: Range<usize>,
+    cue: &'l str,
+    pattern: &'static Pattern,
+) -> impl DoubleEndedIterator<Item = usize> + 'l {
+    range.filter(move |&at| lines[at].text.contains(cue) && pattern.is_match(&lines[at].text))
+}
+
+fn shell_step(command: Option<&str>, output: Range<usize>) -> Step {
+    let command = command.map(|command| command.trim().to_owned());
+    Step { name: command.clone(), command, output }
+}
+
+/// Travis goes on after a script's command fails, so several can.
+fn travis(lines: &[Line]) -> Vec<Step> {
+    let verdict = pattern!(r#"" (failed and )?exited with \d+( during .*)?\.$"#);
+    let mut steps = Vec::new();
+    let mut start = 0;
+    for end in find(lines, 0..lines.len(), "exited with ", verdict) {
+        let Some(heading) = (start..=end).rfind(|&at| lines[at].text.contains("The command \""))
+        else {
+            continue;
+        };
+        if !lines[end].text.ends_with(" 0.") {
+            steps.push(travis_step(lines, start, heading..end + 1));
+        }
+        start = end + 1;
+    }
+    let stopped = pattern!(
+        r"^(No output has been received in|The job exceeded the maximum|The log length has exceeded)"
+    );
+    if let Some(end) = ["No output has", " exceeded the "]
+        .iter()
+        .find_map(|cue| find(lines, start..lines.len(), cue, stopped).next())
+    {
+        steps.push(after_prompt(lines, start..end + 1));
+    }
+    steps
+}
+
+/// The command is in the log twice, after a prompt and in the verdict, on as many lines as it has.
+fn travis_step(lines: &[Line], start: usize, verdict: Range<usize>) -> Step {
+    let text =
+        lines[verdict.clone()].iter().map(|line| line.text.as_str()).collect::<Vec<_>>().join("\n");
+    let quoted = text.split_once("The command \"").and_then(|(_, rest)| rest.rsplit_once("\" "));
+    let command = quoted.map_or("", |(command, _)| command.trim_start_matches("eval ").trim());
+    let first_line = command.lines().next().unwrap_or_default();
+    let prompts = || (start..verdict.start).filter(|&at| lines[at].text.starts_with("$ "));
+    let prompt = prompts()
+        .rfind(|&at| lines[at].text.contains(first_line))
+        .or_else(|| prompts().next_back());
+    let end = if verdict.len() == 1 { verdict.end } else { verdict.start };
+    shell_step(Some(command), prompt.map_or(start, |at| at + verdict.len()).min(end)..end)
+}
+
+/// The step that starts at the last `$ command` in `range`.
+fn after_prompt(lines: &[Line], range: Range<usize>) -> Step {
+    let prompt = range.clone().rfind(|&at| lines[at].text.starts_with("$ "));
+    shell_step(
+        prompt.map(|at| &lines[at].text[2..]),
+        prompt.map_or(range.start, |at| at + 1)..range.end,
+    )
+}
+
+fn github(lines: &[Line]) -> Vec<Step> {
+    let is_heading = |at: &usize| lines[*at].text.starts_with("##[group]Run ");
+    let is_error = |at: &usize| lines[*at].text.starts_with("##[error]");
+    let starts: Vec<_> = std::iter::once(0)
+        .chain((1..lines.len()).filter(is_heading))
+        .chain([lines.len()])
+        .collect();
+    let step = |bounds: &[usize]| {
+        let (start, next) = (bounds[0], bounds[1]);
+        let end = (start..next).rfind(is_error)? + 1;
+        let Some(title) = lines[start].text.strip_prefix("##[group]") else {
+            return Some(Step { name: None, command: None, output: start..end });
+        };
+        // The group repeats the script, and then gives the shell and the environment.
+        let group = (start..end).find(|&at| lines[at].text == "##[endgroup]").unwrap_or(start);
+        let shell = (start..group).find(|&at| lines[at].text.starts_with("shell: "));
+        let script = shell.map(|shell| {
+            lines[start + 1..shell].iter().map(|line| line.text.as_str()).collect::<Vec<_>>()
+        });
+        let command = script.map(|script| script.join("\n").trim().to_owned());
+        Some(Step { name: Some(title.to_owned()), command, output: group + 1..end })
+    };
+    starts.windows(2).filter_map(step).collect()
+}
+
+fn gitlab(lines: &[Line]) -> Vec<Step> {
+    let Some(verdict) = lines.iter().rposition(|line| line.text.starts_with("ERROR: Job failed"))
+    else {
+        return Vec::new();
+    };
+    let start = find(lines, 0..verdict, "Executing \"", pattern!(r#"^Executing "\w+" stage"#))
+        .next()
+        .unwrap_or(0);
+    let afterwards = pattern!(
+        r"^(Running after.script|Uploading artifacts for failed job|Cleaning up (project|file))"
+    );
+    let end = find(lines, start..verdict, "ing ", afterwards).next();
+    // When the runner stopped the job, its verdict is the cause.
+    let end = end.filter(|_| lines[verdict].text.contains("exit")).unwrap_or(verdict + 1);
+    vec![after_prompt(lines, start..end)]
+}
+
+fn instruction(text: &str, output: Range<usize>) -> Step {
+    let command = pattern!(r"^(?i:RUN) +(--\S+ +)*(?<command>[^\[].*)").captures(text);
+    Step {
+        name: Some(text.to_owned()),
+        command: command.and_then(|groups| groups.owned("command")),
+        output,
+    }
+}
+
+fn buildkit(lines: &[Line], within: &Range<usize>) -> Option<Step> {
+    let mut verdicts = find(lines, within.clone(), " ERROR", pattern!(r"^#\d+ ERROR[: ]"));
+    // Stages that run beside the failed one are cancelled, and a cache that can't be had is no failure.
+    let plain = verdicts.find_map(|end| {
+        let heading = format!("{} [", lines[end].text.split(' ').next()?);
+        let start = (within.start..end).find(|&at| lines[at].text.starts_with(&heading))?;
+        let is_cancelled = lines[end].text.ends_with("context canceled");
+        Some(instruction(lines[start].text.split_once("] ")?.1, start + 1..end + 1))
+            .filter(|_| !is_cancelled)
+    });
+    // On a terminal only the closing report has the step's output.
+    plain.or_else(|| {
+        let start =
+            find(lines, within.clone(), " > [", pattern!(r"^ > \[.*\] .*:$")).next_back()?;
+        Some(instruction(
+            lines[start].text.split_once("] ")?.1.strip_suffix(':')?,
+            start + 1..within.end,
+        ))
+    })
+}
+
+/// Docker's older builder, and Podman. Both stop at the step that fails.
+fn classic_builder(lines: &[Line], within: &Range<usize>) -> Option<Step> {
+    let heading = pattern!(
+        r"^(\[\d+/\d+\] )?(Step|STEP) \d+(/\d+)? ?: (?<instruction>(?i:FROM|RUN|COPY|ADD|ARG|ENV|WORKDIR|USER|CMD|ENTRYPOINT|EXPOSE|VOLUME|LABEL|SHELL|ONBUILD|HEALTHCHECK|MAINTAINER|STOPSIGNAL) .*)"
+    );
+    let start = ["Step ", "STEP "]
+        .iter()
+        .find_map(|cue| find(lines, within.clone(), cue, heading).next_back())?;
+    let rest = &lines[start + 1..within.end];
+    let verdict = pattern!(
+        r"returned a non-zero code|^(COPY|ADD) failed|^Error|pull access denied|manifest (for|unknown)|cannot be used on|^(failed|unable|invalid|no matching|OCI runtime) "
+    );
+    if rest.iter().any(|line| line.text.starts_with("Successfully built ") && line.text.len() == 31)
+    {
+        return None;
+    }
+    let end = start + 2 + rest.iter().rposition(|line| verdict.is_match(&line.text))?;
+    Some(instruction(heading.captures(&lines[start].text)?.get("instruction")?, start + 1..end))
 }

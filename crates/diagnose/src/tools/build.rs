@@ -1,11 +1,56 @@
 //! make, ninja, CMake, meson and configure.
 
-use crate::Category::{Config, File, Syntax};
-use crate::rule::Rule;
+use crate::Category::*;
+use crate::finding::{Finding, Role};
+use crate::pattern::pattern;
+use crate::rule::*;
 
+#[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
-    Rule::cause("make", "*** No ", r"^\S*make(\[\d+\])?: \*\*\* (?<message>No (rule to make|targets).*?)\.?(  Stop\.)?$").is(File),
-    Rule::cause("make", "*** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>(missing separator|recipe commences|unterminated|missing 'endif').*?)\.  Stop\.$").is(Syntax),
-    Rule::cause("make", "*** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>.*?)\.  Stop\.$").is(Config),
-    Rule::wrapper("make", "*** [", r"^\S*make(\[\d+\])?: \*\*\* (?<message>\[((?<file>[^:\s]+):(?<line>\d+): )?.*\] .*)"),
+    cause("make", "*** No ", r"^\S*make(\[\d+\])?: \*\*\* (?<message>No (rule to make|targets).*?)\.?(  Stop\.)?$").is(File),
+    cause("make", ": *** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>(missing separator|recipe commences|unterminated|missing 'endif').*?)\.  Stop\.$").is(Syntax),
+    cause("make", ": *** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>.*?)\.  Stop\.$").is(Config),
+    cause("make", "make: |make[", r"^\S*make(\[\d+\])?: (?<message>[^:\s]+: (No such file or directory|Command not found))$").is(Dependency),
+    cause("make", ": *** [", r"^\S*make(\[\d+\])?: \*\*\* \[.*\] (?<message>(Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception).*)").is(Crash),
+    wrapper("make", ": *** [", r"^\S*make(\[\d+\])?: \*\*\* (?<message>\[.*\] (Error \d+|\D+))$"),
+    boilerplate("ing directory|recipe for target|Waiting for unfinished|(ignored)|not remade", r"^\S*make(\[\d+\])?: ((Enter|Leav)ing directory|\*\*\* Waiting|.*\(ignored\)$|Target .* not remade)|: recipe for target .* failed$"),
+    wrapper("ninja", "FAILED: |ninja: build stopped", r"^(FAILED: (\[code=\d+\] )?\S*[/.]\S+( \S+)*|ninja: build stopped: .*)$").is(Compile),
+    cause("ninja", "ninja: error", r"^ninja: error: (?<message>.+)").is(File),
+    cause("cmake", "CMake Error", r"^CMake Error( (at|in) (?<file>.+?)(:(?<line>\d+))?( \(\w+\))?)?:( (?<message>.+))?$").is(Config).read(cmake),
+    wrapper("cmake", "Configuring incomplete", r"^-- (?<message>Configuring incomplete.*)").is(Config),
+    mention("ctest", "(Failed)|(SEGFAULT)|(Timeout)|aborted)|(Not Run)", r"^\d+ - (?<test>\S+) \((?<message>Failed|SEGFAULT|Timeout|\w+ aborted|Not Run)\)"),
+    summary("% tests passed", r"^\d+% tests passed, (?<counts>\d+ tests failed) out of (?<total>\d+)"),
+    cause("meson", ": ERROR: ", r"^(?<file>\S*meson\.build):(?<line>\d+):(?<column>\d+): ERROR: (?<message>.+)").is(Config).read(missing),
+    cause("configure", "configure: error", r"^configure: error: ?(?<message>.*)").is(Config).read(configure),
 ];
+
+fn cmake(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_indented_paragraphs();
+    if finding.first().text.ends_with(':') {
+        // CMake wraps its message, so the first paragraph is joined again.
+        let paragraph = finding.block()[1..].iter().take_while(|line| !line.is_blank());
+        let message = paragraph.map(|line| line.body()).collect::<Vec<_>>().join(" ");
+        if !message.is_empty() {
+            finding.error.message = message;
+        }
+    }
+    missing(finding)
+}
+
+fn configure(finding: &mut Finding<'_>) -> Option<()> {
+    if finding.error.message.starts_with("in ") {
+        finding.role = Role::Wrapper;
+    }
+    finding.take_back(1, |line| line.body().starts_with("checking "));
+    missing(finding)
+}
+
+/// Configuring mostly fails for want of a library or a program.
+fn missing(finding: &mut Finding<'_>) -> Option<()> {
+    if pattern!(r"(?i)not (be )?f[io]u?nd|cannot find|required|missing|no acceptable|install")
+        .is_match(&finding.error.message)
+    {
+        finding.error.category = Dependency;
+    }
+    Some(())
+}

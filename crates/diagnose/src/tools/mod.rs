@@ -2,11 +2,17 @@
 
 mod build;
 mod c;
+mod go;
 mod java;
+mod js_tests;
+mod labels;
 mod node;
+mod packages;
 mod pytest;
 mod python;
+mod runners;
 mod rust;
+mod scripting;
 mod shell;
 
 use crate::rule::Rule;
@@ -14,14 +20,20 @@ use crate::rule::Rule;
 /// Earlier rules win, so the families with the most general wording come last.
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
     [
+        runners::RULES,
         pytest::RULES,
         python::RULES,
         rust::RULES,
+        packages::RULES,
         java::RULES,
+        scripting::RULES,
+        js_tests::RULES,
         node::RULES,
+        go::RULES,
         c::RULES,
         build::RULES,
         shell::RULES,
+        labels::RULES,
     ]
     .into_iter()
     .flatten()

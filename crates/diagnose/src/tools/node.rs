@@ -1,19 +1,37 @@
-//! Node.js.
+//! Node.js, its package managers, tsc and eslint.
 
-use crate::Category::Runtime;
+use crate::Category::*;
 use crate::finding::Finding;
-use crate::pattern::pattern;
-use crate::rule::Rule;
+use crate::pattern::{Pattern, pattern};
+use crate::rule::*;
 
-pub(super) const RULES: &[Rule] =
-    &[Rule::cause("node", "Error", r"^(Uncaught )?(?<message>(?<code>\w*Error)( \[\w+\])?: .*)")
-        .is(Runtime)
-        .read(exception)];
+#[rustfmt::skip]
+pub(super) const RULES: &[Rule] = &[
+    cause("tsc", "error TS", r"^((?<file>\S.*?)[(:](?<line>\d+)[,:](?<column>\d+)(\):| -) )?error (?<code>TS\d+): (?<message>.+)").is(Compile).read(typescript),
+    cause("eslint", "  error  |  ✖  ", r"^\d+:\d+ +(error|✖) +(?<message>.+?)(  +(?<code>[\w@/-]+))?$").is(Lint).read(eslint),
+    wrapper("eslint", " problem", r"^✖ (?<message>\d+ problems? \([1-9].*)").is(Lint),
+    cause("node", "Error", r"^(Uncaught )?(?<message>(?<code>\w*Error)( \[\w+\])?: .*)").is(Runtime).read(exception),
+    cause("node", "heap out of memory", r"^FATAL ERROR: (?<message>.*heap out of memory)").is(Memory),
+    wrapper("npm", "npm ERR! |npm error ", r"^npm (ERR!|error) (?<message>Exit status \d+|command failed|Test failed.*|Lifecycle script .* failed.*)"),
+    boilerplate("npm ERR!|npm error", concat!(
+        r"^npm (ERR!|error)($| +(code (ELIFECYCLE|\d+)|errno|syscall|path|file|cwd|argv|System|command|node|npm|Linux|Darwin|not ok|spawn|/|<?http",
+        r"|Failed at|This is (probably|most likely)|not with npm|Make sure you|If you (do|need)|Tell the author|You can get|Or if that|There is likely",
+        r"|Please include|A complete log|Additional logging|workspace|location|\S+@\S+ \S+: `))",
+    )),
+    cause("npm", "npm ERR! |npm error ", r"^npm (ERR!|error) (code (?<code>E[A-Z\d_]+)$|(?<message>[mM]issing script.*))").is(Dependency).read(npm),
+    wrapper("yarn", "ommand failed", r"^(error|\W*ELIFECYCLE\W*) +(?<message>Command failed.*)"),
+    boilerplate("info Visit|info If you think|npm WARN|npm warn|npm http|npm notice", r"^(info (Visit|If you think)|npm (WARN|warn|http|notice))"),
+    cause("yarn", "error ", r"^error (?<message>(\S+: The engine|Couldn't find (package|any versions)|Your lockfile needs).*)").is(Dependency),
+    cause("pnpm", "ERR_PNPM_", r"^\W*(?<code>ERR_PNPM_\w+)\W+(?<message>.+)").is(Dependency),
+];
+
+pub(super) static FRAME: Pattern = Pattern::new(
+    r"^at (async )?((?<function>.+?) \()?(file://)?(?<file>[^()]+?):(?<line>\d+):\d+\)?( \{)?$",
+);
 
 fn exception(finding: &mut Finding<'_>) -> Option<()> {
     let mut after = finding.lines[finding.span.end..].iter().take(12);
-    finding.span.end +=
-        after.position(|line| line.indent() > 0 && line.body().starts_with("at "))?;
+    finding.span.end += after.position(|line| line.indent() > 0 && FRAME.is_match(line.body()))?;
     finding.take_indented();
     // An uncaught exception is preceded by its place, the line of source and a caret.
     let place = pattern!(r"^(file://)?(?<file>\S.*\.[cm]?[jt]sx?):(?<line>\d+)$");
@@ -23,9 +41,53 @@ fn exception(finding: &mut Finding<'_>) -> Option<()> {
             finding.fill(at, &groups);
         }
     }
-    let frame = pattern!(
-        r"^at (async )?((?<function>.+?) \()?(file://)?(?<file>[^()]+?):(?<line>\d+):\d+\)?( \{)?$"
-    );
-    finding.set_stack(finding.frames(frame));
+    finding.set_stack(finding.frames(&FRAME));
+    Some(())
+}
+
+fn typescript(finding: &mut Finding<'_>) -> Option<()> {
+    // The pretty format quotes the source after a blank line.
+    let source = pattern!(r"^(\d+ |~+$)");
+    let indent = finding.first().indent();
+    finding.take_while(|line| {
+        line.is_blank() || line.indent() > indent || source.is_match(line.body())
+    });
+    match finding.error.code.as_deref()? {
+        "TS2307" => finding.error.category = Import,
+        code if code.len() == 6 && code.starts_with("TS1") => finding.error.category = Syntax,
+        _ => {}
+    }
+    Some(())
+}
+
+/// The file is named once, above its problems.
+fn eslint(finding: &mut Finding<'_>) -> Option<()> {
+    let row = pattern!(r"^(?<line>\d+):(?<column>\d+) ");
+    let groups = row.captures(finding.first().body())?;
+    (finding.error.line, finding.error.column) = (groups.number("line"), groups.number("column"));
+    if let Some(heading) =
+        (0..finding.key).rev().take(500).find(|&at| !row.is_match(finding.lines[at].body()))
+    {
+        finding.error.file =
+            Some(finding.lines[heading].body().to_owned()).filter(|file| !file.is_empty());
+        finding.related = heading..heading + 1;
+    }
+    Some(())
+}
+
+/// npm gives a code, then some fields, and then says what it means.
+fn npm(finding: &mut Finding<'_>) -> Option<()> {
+    finding
+        .take_while(|line| line.text.starts_with("npm ") && !line.text.contains("A complete log"));
+    match finding.error.code.as_deref() {
+        Some("ENOENT") => finding.error.category = File,
+        Some("EJSONPARSE") | None => finding.error.category = Config,
+        Some(_) => {}
+    }
+    let field = pattern!(r"^npm \S+ (code|errno|syscall|path|file|dest) ");
+    let mut said = finding.matches(pattern!(r"^npm (ERR!|error) (?<message>\S+ .+)"));
+    if let Some((at, groups)) = said.find(|(at, _)| !field.is_match(finding.lines[*at].body())) {
+        finding.fill(at, &groups);
+    }
     Some(())
 }

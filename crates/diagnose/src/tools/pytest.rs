@@ -1,38 +1,38 @@
 //! pytest.
 
 use super::python;
-use crate::Category::{Runtime, Test};
+use crate::Category::*;
 use crate::Frame;
 use crate::finding::Finding;
-use crate::pattern::pattern;
-use crate::rule::Rule;
+use crate::pattern::{Pattern, pattern};
+use crate::rule::*;
 
+#[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
-    Rule::cause("pytest", "_ ERROR collecting", r"^_+ ERROR collecting (?<file>.+?) _+$")
-        .is(Runtime)
-        .read(report),
-    Rule::cause("pytest", "while loading conftest", r"^\w+ while loading conftest '(?<file>.+)'")
-        .is(Runtime)
-        .read(report),
-    Rule::cause("pytest", "_ ", r"^_+ (ERROR at \w+ of )?(?<test>[^_ ].*?) _+$")
-        .is(Test)
-        .read(failed_test),
-    Rule::mention(
-        "pytest",
-        "FAILED ",
-        r"^FAILED (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$",
-    ),
-    Rule::mention(
-        "pytest",
-        "ERROR ",
-        r"^ERROR (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$",
-    ),
-    Rule::mention("pytest", " FAILED", r"^(?<test>\S+\.py::.+?) FAILED( +\[ *\d+%\])?$"),
-    Rule::summary(
-        " in ",
-        r"^(=+ )?(?<counts>\d+ (passed|failed|errors?|skipped|xfailed|xpassed|deselected|warnings?)(, \d+ [a-z ]+)*) in [\d.]+ ?s",
-    ),
+    cause("pytest", "_ ERROR collecting", r"^_+ ERROR collecting (?<file>.+?) _+$").is(Runtime).read(report),
+    cause("pytest", "while loading conftest", r"^\w+ while loading conftest '(?<file>.+)'").is(Runtime).read(report),
+    cause("pytest", "_ [doctest] ", r"^_+ \[doctest\] (?<test>.+?) _+$").is(Test).read(doctest),
+    cause("pytest", "_ ", r"^_+ (ERROR at \w+ of )?(?<test>[^_ ].*?) _+$").is(Test).read(failed_test),
+    mention("pytest", "FAILED |ERROR ", r"^(FAILED|ERROR) (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$"),
+    mention("pytest", " FAILED", r"^(?<test>\S+\.py::.+?) FAILED( +\[ *\d+%\])?$"),
+    cause("pytest", "ERROR: file or|ERROR: not found", r"^ERROR: (?<message>(file or directory )?not found: .+)").is(File),
+    suspect("pytest", "no tests ran", r"^(=+ )?(?<message>no tests ran) in ").is(Config),
+    wrapper("pytest", "= FAILURES =|= ERRORS =", r"^=+ (?<message>FAILURES|ERRORS) =+$").is(Test),
+    summary(" passed| failed| error| skipped", r"^(=+ )?(?<counts>\d+ (passed|failed|errors?|skipped)(, \d+ [a-z -]+)*) in [\d.]+ ?s"),
 ];
+
+static REPORT_END: Pattern =
+    Pattern::new(r"^(_+ [^_ ].* _+|={3,} .* ={3,}|!{3,} .*|\d+ (passed|failed|error).* in .*)$");
+
+fn doctest(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_until(&REPORT_END);
+    finding.error.message = "the example's output differs".to_owned();
+    finding.fill_from(pattern!(r"^UNEXPECTED EXCEPTION: (?<message>.+)"));
+    finding.key = finding.fill_from(pattern!(
+        r"^(?<file>\S+):(?<line>\d+): (?<code>DocTestFailure|UnexpectedException)$"
+    ))?;
+    Some(())
+}
 
 fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
     report(finding)?;
@@ -47,9 +47,7 @@ fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
 }
 
 fn report(finding: &mut Finding<'_>) -> Option<()> {
-    finding.take_until(pattern!(
-        r"^(_+ [^_ ].* _+|={3,} .* ={3,}|!{3,} .*|\d+ (passed|failed|error).* in .*)$"
-    ));
+    finding.take_until(&REPORT_END);
     let whole = finding.span.clone();
     if let Some((at, _)) = finding.matches(pattern!(r"^-+ Captured .* -+$")).next() {
         finding.span.end = at;

@@ -1,20 +1,25 @@
-//! Python's tracebacks, and unittest.
+//! Python's tracebacks, unittest, mypy, ruff and flake8.
 
-use crate::Category::{Import, Runtime, Syntax, Test};
-use crate::finding::Finding;
+use crate::Category::*;
+use crate::finding::{Finding, Role};
 use crate::pattern::{Pattern, pattern};
-use crate::rule::Rule;
+use crate::rule::*;
 
+#[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
-    Rule::cause("python", "Traceback (most", r"Traceback \(most recent call last\):$")
-        .is(Runtime)
-        .read(traceback),
-    Rule::cause("python", "File \"", r#"^File ".+", line \d+$"#).is(Syntax).read(syntax_error),
-    Rule::cause("python", "No module named", r"^\S*python[\d.]*: (?<message>No module named .+)")
-        .is(Import),
-    Rule::cause("unittest", "FAIL: ", r"^FAIL: \w+ \([\w.]+\)").is(Test).read(failed_test),
-    Rule::cause("unittest", "ERROR: ", r"^ERROR: \w+ \([\w.]+\)").is(Test).read(failed_test),
-    Rule::summary("Ran ", r"^Ran (?<total>\d+) tests? in [\d.]+s$"),
+    cause("python", "Traceback (most", r"Traceback \(most recent call last\):$").is(Runtime).read(traceback),
+    cause("python", "File \"", r#"^File ".+", line \d+$"#).is(Syntax).read(syntax_error),
+    cause("python", "No module named", r"^\S*python[\d.]*: (?<message>No module named .+)").is(Import),
+    cause("python", "can't open file", r"^\S*python[\d.]*: (?<message>can't open file .+)").is(File),
+    cause("python", "Fatal Python error", r"^Fatal Python error: (?<message>.+)").is(Crash).read(fatal_error),
+    cause("unittest", "FAIL: |ERROR: ", r"^(FAIL|ERROR): \w+ \([\w.]+\)").is(Test).read(failed_test),
+    summary("Ran ", r"^Ran (?<counts>\d+ tests?) in [\d.]+s$"),
+    summary("FAILED (|OK (", r"^(FAILED|OK) \((?<among>[a-zA-Z ]+=\d+.*)\)$"),
+    cause("mypy", ".py:|.pyi:", r"^(?<file>\S+\.pyi?):(?<line>\d+):((?<column>\d+):)? error: (?<message>.+?)(  \[(?<code>[\w-]+)\])?$").is(Lint).read(mypy),
+    cause("ruff", ".py:|.pyi:", r"^(?<file>\S+\.pyi?):(?<line>\d+):(?<column>\d+): (?<code>[A-Z]+\d{3,4}|invalid-syntax):? (\[\*\] )?(?<message>.+)").is(Lint).read(ruff),
+    cause("ruff", "--> ", r"^--> (?<file>\S+\.(pyi?|ipynb)):(?<line>\d+):(?<column>\d+)$").is(Lint).read(ruff_report),
+    cause("", "ould reformat", r"^[wW]ould reformat:? (?<file>\S+)$").is(Lint),
+    wrapper("", "Found ", r"^Found [1-9]\d* errors?\b"),
 ];
 
 pub(super) static FRAME: Pattern =
@@ -43,6 +48,12 @@ fn traceback(finding: &mut Finding<'_>) -> Option<()> {
     let start = std::mem::replace(&mut finding.span.start, last);
     set_stack(finding);
     finding.span.start = start;
+    // A failed child process has printed its own error.
+    if finding.error.code.as_deref() == Some("CalledProcessError") && finding.error.test.is_none() {
+        finding.role = Role::Suspect;
+    }
+    // The members of an exception group follow it, in a box.
+    finding.take_while(|line| line.indent() > 0 && line.body().starts_with(['+', '|']));
     Some(())
 }
 
@@ -92,4 +103,42 @@ fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
     }
     finding.span = whole;
     Some(())
+}
+
+/// `faulthandler` prints the innermost frame first.
+fn fatal_error(finding: &mut Finding<'_>) -> Option<()> {
+    finding
+        .take_while(|line| line.is_blank() || line.indent() > 0 || line.text.ends_with("first):"));
+    finding.set_stack(
+        finding.frames(pattern!(r#"^File "(?<file>.+)", line (?<line>\d+) in (?<function>.+)$"#)),
+    );
+    Some(())
+}
+
+fn mypy(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_while(|line| line.indent() > 0 || line.text.contains(": note: "));
+    match finding.error.code.as_deref() {
+        Some("syntax") => finding.error.category = Syntax,
+        Some("import" | "import-not-found") => finding.error.category = Import,
+        _ => {}
+    }
+    Some(())
+}
+
+fn ruff(finding: &mut Finding<'_>) -> Option<()> {
+    let gutter = pattern!(r"^(\d* *[|+-]( |$)|= help|help: |\.\.\.)");
+    finding.take_while(|line| gutter.is_match(line.body()));
+    if matches!(finding.error.code.as_deref(), Some("invalid-syntax" | "E999")) {
+        finding.error.category = Syntax;
+    }
+    Some(())
+}
+
+/// The full format gives the message on the line before the place.
+fn ruff_report(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_back(1, |_| true);
+    finding.fill_from(pattern!(
+        r"^(?<code>[A-Z]+\d{3,4}|invalid-syntax):? (\[\*\] )?(?<message>.+)"
+    ))?;
+    ruff(finding)
 }

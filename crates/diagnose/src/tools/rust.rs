@@ -1,20 +1,34 @@
 //! rustc, clippy, cargo, the test harness and nextest.
 
-use crate::Category::{self, Compile, Dependency, Import, Lint, Runtime, Syntax, Test};
+use crate::Category::*;
 use crate::Frame;
-use crate::finding::{Finding, Role, is_foreign};
+use crate::finding::{Finding, Role};
+use crate::foreign::is_foreign;
 use crate::pattern::pattern;
-use crate::rule::Rule;
+use crate::rule::*;
 
+#[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
-    Rule::wrapper("cargo", "error: ", r"^error: (?<message>(could not (compile|document)|aborting due to|(doc)?test failed, to rerun|test run failed|\d+ targets? failed|linking with|failed to run custom build command|process didn't exit successfully).*)"),
-    Rule::cause("rustc", "error", r"^error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile).read(diagnostic),
-    Rule::cause("rustc", ": error", r"^(?<file>\S+\.rs):(?<line>\d+):(?<column>\d+): error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile),
-    Rule::cause("cargo", "error: ", r"^error: (?<message>(no matching package|failed to (select a version|get|load source|download)).*)").is(Dependency),
-    Rule::cause("cargo", " stdout ----", r"^---- (?<test>.+) stdout ----$").is(Test).read(failed_test),
-    Rule::cause("rust", "panicked at", r"^thread '.*'( \(\d+\))? panicked at ").is(Runtime).read(panic),
-    Rule::mention("cargo", "... FAILED", r"^test (?<test>.+?)( - should panic)? \.\.\. FAILED$"),
-    Rule::summary("test result: ", r"^test result: \w+\. (?<counts>.*)"),
+    wrapper("cargo", "error: ", r"^error: (?<message>([cC]ould not (compile|document)|aborting due to|build failed|failed to compile).*)").is(Compile),
+    wrapper("cargo", "error: ", r"^error: (?<message>((doc)?test failed, to rerun|test run failed|\d+ targets? failed).*)").is(Test),
+    wrapper("cargo", "error: linking", r"^error: (?<message>linking with .*)").is(Link),
+    wrapper("cargo", "error: ", r"^error: (?<message>(failed to run custom build|process didn't exit succ).*)"),
+    cause("rustc", "error", r"^error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile).read(diagnostic),
+    cause("rustc", ": error", r"^(?<file>\S+\.rs):(?<line>\d+):(?<column>\d+): error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile),
+    cause("cargo", "error: ", r"^error: (?<message>(no matching package|failed to (select a version|get `|load source|download)|rustc \S+ is not supported|package `.*` cannot be built|linker `.*` not found).*)")
+        .is(Dependency).read(cargo_error),
+    cause("cargo", "error: ", r"^error: (?<message>(failed to (parse|load) manifest|could not find `Cargo.toml`).*)").is(Config).read(cargo_error),
+    cause("cargo", " stdout ----", r"^---- (?<test>.+) stdout ----$").is(Test).read(failed_test),
+    cause("nextest", "FAIL [|SIGSEGV [|SIGABRT [|TIMEOUT [", r"^(?<message>FAIL|SIG[A-Z]+|TIMEOUT) \[ *[\d.]+s\] (\( *\d+/\d+\) )?\S+ +(?<test>\S+)$")
+        .is(Test).read(nextest_report),
+    cause("rust", "panicked at", r"thread '.*'( \(\d+\))? panicked at ").is(Runtime).read(panic),
+    cause("rust", "overflowed its stack", r"^thread '.*'( \(\d+\))? has overflowed its stack").is(Crash),
+    cause("cargo", "(signal: ", r"^process didn't exit successfully: .* \((?<message>signal: \d+, (?<code>SIG\w+).*)\)$").is(Crash),
+    cause("rustfmt", "Diff in ", r"^Diff in (?<file>\S+\.rs)(:| at line )(?<line>\d+):$").is(Lint).read(format_diff),
+    mention("cargo", "... FAILED", r"^test (?<test>.+?)( - should panic)? \.\.\. FAILED$"),
+    summary("test result: ", r"^test result: \w+\. (?<counts>.*)"),
+    summary("Summary [", r"^Summary \[ *[\d.]+s\] \S+ tests? run: (?<counts>.*)"),
+    boilerplate("For more information about|Some errors have|RUST_BACKTRACE|waiting for other jobs", r"^(For more information about (this|an) error|Some errors have detailed|note: (run with|Some details are)|warning: build failed)"),
 ];
 
 fn diagnostic(finding: &mut Finding<'_>) -> Option<()> {
@@ -38,9 +52,7 @@ fn diagnostic(finding: &mut Finding<'_>) -> Option<()> {
     error.category = match error.code.as_deref() {
         Some("E0432" | "E0433" | "E0463" | "E0583") => Import,
         Some(_) => Compile,
-        None if error.file.as_deref().is_some_and(|file| file.ends_with(".toml")) => {
-            Category::Config
-        }
+        None if error.file.as_deref().is_some_and(|file| file.ends_with(".toml")) => Config,
         None if is_lint => Lint,
         None if pattern!(r"^(expected|unexpected|unterminated|unknown start)|delimiter")
             .is_match(&error.message) =>
@@ -52,15 +64,51 @@ fn diagnostic(finding: &mut Finding<'_>) -> Option<()> {
     Some(())
 }
 
-fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
-    finding.take_until(pattern!(r"^(---- .+ stdout ----|failures:|successes:|test result: .*)$"));
-    finding.error.message = "the test failed".to_owned();
-    if read_panic(finding).is_none() {
-        let returned = pattern!(r"^(Error|error(\[(?<code>E\d+)\])?|note): (?<message>.+)");
-        // `--show-output` prints the same heading for tests that passed.
-        finding.fill_from(returned)?;
-    }
+fn cargo_error(finding: &mut Finding<'_>) -> Option<()> {
+    let goes_on = pattern!(
+        r"^(Caused by:|location searched|required by|candidate versions|versions that|perhaps you|help:|note:)"
+    );
+    finding.take_while(|line| line.is_blank() || line.indent() > 0 || goes_on.is_match(&line.text));
     Some(())
+}
+
+fn format_diff(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_while(|line| line.is_blank() || line.text.starts_with([' ', '+', '-']));
+    finding.error.message = "not formatted as rustfmt would".to_owned();
+    Some(())
+}
+
+/// nextest lists a failed test twice: with its output, and again after the summary.
+fn nextest_report(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_until(pattern!(r"^([A-Z][A-Z\d ]+ \[ *>? *[\d.]+s\]|Summary \[|Cancell?ing |error: test run failed|──────|------)"));
+    if finding.span.len() == 1 {
+        finding.role = Role::Mention;
+    }
+    read_failure(finding);
+    Some(())
+}
+
+fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
+    // `--show-output` prints the same heading for tests that passed.
+    let before = finding.lines[..finding.key].iter().rev().take(500).map(|line| line.body());
+    if before.take_while(|&text| text != "failures:").any(|text| text == "successes:") {
+        return None;
+    }
+    finding.take_until(pattern!(r"^(---- .+ stdout ----|failures:|test result: .*)$"));
+    finding.error.message = "the test failed".to_owned();
+    read_failure(finding);
+    Some(())
+}
+
+/// A test fails by a panic, by returning an error, or as a documentation test that doesn't compile.
+fn read_failure(finding: &mut Finding<'_>) {
+    if read_panic(finding).is_none() {
+        let returned = pattern!(r"^(Error: |error(\[(?<code>E\d+)\])?: |note: )(?<message>.+)");
+        finding.fill_from(returned);
+        finding.fill_from(pattern!(
+            r"(^--> |as expected at )(?<file>.+?):(?<line>\d+):(?<column>\d+)$"
+        ));
+    }
 }
 
 fn panic(finding: &mut Finding<'_>) -> Option<()> {
@@ -74,19 +122,18 @@ fn panic(finding: &mut Finding<'_>) -> Option<()> {
     });
     read_panic(finding);
     // The harness names a test's thread after the test. Under `--nocapture` nothing else does.
-    let (_, groups) = finding.matches(pattern!(r"^thread '(?<name>[\w:]+)'")).next().unzip();
+    let (_, groups) = finding.matches(pattern!(r"thread '(?<name>[\w:]+)'")).next().unzip();
     if let Some(name) = groups.and_then(|groups| groups.owned("name")).filter(|name| name != "main")
     {
         finding.error.test = Some(name);
         finding.error.category = Test;
-        finding.role = Role::Cause;
     }
     Some(())
 }
 
 fn read_panic(finding: &mut Finding<'_>) -> Option<()> {
     let at = finding.fill_from(pattern!(
-        r"^thread '.*'(?: \(\d+\))? panicked at (?:'(?<message>.*)', )?(?<file>[^']+?):(?<line>\d+):(?<column>\d+):?$"
+        r"thread '.*'(?: \(\d+\))? panicked at (?:'(?<message>.*)', )?(?<file>[^']+?):(?<line>\d+):(?<column>\d+):?$"
     ))?;
     let block = &finding.lines[at..finding.span.end];
     if let [heading, message, rest @ ..] = block

@@ -1,0 +1,141 @@
+//! Makes errors of findings: names each by its fingerprint, and folds the repeats.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+
+use crate::finding::{Finding, Role};
+use crate::fingerprint::{fingerprint, portable_file};
+use crate::pattern::pattern;
+use crate::render::shorten;
+use crate::steps::Outcome;
+use crate::{Category, Error};
+
+const MESSAGE_BYTES: usize = 1000;
+const DETAIL_BYTES: usize = 8000;
+/// So many errors keep so many of their other occurrences.
+const REPEATS: usize = 20;
+const STACK_FRAMES: usize = 100;
+/// Errors past this many are left out, which bounds the size of a diagnosis.
+const ERRORS: usize = 1000;
+
+/// Where an error is in the log.
+pub(crate) struct Block {
+    pub(crate) key: usize,
+    pub(crate) span: Range<usize>,
+    pub(crate) related: Range<usize>,
+    /// A rule read it, so its span is all there is to it.
+    pub(crate) is_certain: bool,
+}
+
+pub(crate) fn fold(findings: Vec<Finding<'_>>, outcome: &Outcome) -> (Vec<Error>, Vec<Block>) {
+    let (mut errors, mut blocks) = (Vec::<Error>::new(), Vec::new());
+    let mut known: HashMap<String, usize> = HashMap::new();
+    let mut occurrences = HashSet::new();
+    for (fingerprint, finding) in fingerprints(&findings).into_iter().zip(findings) {
+        let at = known.get(&fingerprint).copied().unwrap_or(errors.len());
+        if at == ERRORS {
+            continue;
+        }
+        let error = &finding.error;
+        let is_distinct = occurrences.insert((at, error.line, error.column, error.message.clone()));
+        if at == errors.len() {
+            known.insert(fingerprint.clone(), at);
+            let Finding { key, ref span, ref related, role, .. } = finding;
+            blocks.push(Block {
+                key,
+                span: span.clone(),
+                related: related.clone(),
+                is_certain: role == Role::Cause,
+            });
+            errors.push(Error { fingerprint, ..complete(finding, outcome, at == 0) });
+        } else if is_distinct && at < REPEATS && errors[at].repeats.len() < REPEATS {
+            errors[at].repeats.push(Error {
+                fingerprint,
+                count: 1,
+                ..complete(finding, outcome, false)
+            });
+        }
+        errors[at].count += u32::from(is_distinct);
+    }
+    (errors, blocks)
+}
+
+/// Files of one name in different folders are told apart by as many folders as it takes.
+fn fingerprints(findings: &[Finding<'_>]) -> Vec<String> {
+    let errors = || findings.iter().map(|finding| &finding.error);
+    let mut prints: Vec<_> =
+        errors().map(|error| fingerprint(error, portable_file(error))).collect();
+    let mut shared: HashMap<String, (&str, usize)> = HashMap::new();
+    for (print, file) in prints
+        .iter()
+        .zip(errors())
+        .filter_map(|(print, error)| Some((print, error.file.as_deref()?)))
+    {
+        let (first, length) = shared.entry(print.clone()).or_insert((file, usize::MAX));
+        if file != *first {
+            *length =
+                first.bytes().zip(file.bytes()).take_while(|(a, b)| a == b).count().min(*length);
+        }
+    }
+    for (print, error) in prints.iter_mut().zip(errors()) {
+        if let (Some(file), Some(&(_, length))) = (&error.file, shared.get(print))
+            && let Some(folder) =
+                file.as_bytes().get(..length).and_then(|common| memchr::memrchr(b'/', common))
+        {
+            *print = fingerprint(error, &file[folder + 1..]);
+        }
+    }
+    prints
+}
+
+fn complete(finding: Finding<'_>, outcome: &Outcome, is_root: bool) -> Error {
+    let lines = finding.lines[finding.related.clone()].iter().chain(finding.block());
+    let detail = detail(&lines.map(|line| line.text.as_str()).collect::<Vec<_>>());
+    let category = category(&finding, outcome, is_root);
+    let mut error = finding.error;
+    error.stack.truncate(STACK_FRAMES);
+    let message = pattern!(r"\s{3,}|\t").replace_all(&error.message, " ");
+    Error { message: shorten(&message, MESSAGE_BYTES), category, detail, ..error }
+}
+
+/// A block that is too long loses its middle: compilers put the message first, and Python last.
+fn detail(lines: &[&str]) -> String {
+    let text = lines.join("\n");
+    if text.len() <= DETAIL_BYTES {
+        return text;
+    }
+    let head = &text[..text.floor_char_boundary(DETAIL_BYTES / 2)];
+    let tail = &text[text.ceil_char_boundary(text.len() - DETAIL_BYTES / 2)..];
+    let head = head.rsplit_once('\n').map_or(head, |(whole, _)| whole);
+    let tail = tail.split_once('\n').map_or(tail, |(_, whole)| whole);
+    format!("{head}\n[…]\n{tail}")
+}
+
+/// What the rule says, unless the message says better. A root error that is still unknown takes its
+/// category from the lines around it, and failing that from the command.
+fn category(finding: &Finding<'_>, outcome: &Outcome, is_root: bool) -> Category {
+    let stated = finding.error.category;
+    let implied = || Category::implied_by(&finding.error.message);
+    match stated {
+        Category::Dependency | Category::Config => {
+            implied().filter(|implied| implied.is_environmental()).unwrap_or(stated)
+        }
+        Category::Runtime => implied()
+            .filter(|&implied| {
+                !matches!(implied, Category::Test | Category::Compile | Category::Lint)
+            })
+            .unwrap_or(stated),
+        Category::Unknown if is_root => {
+            let step = outcome.steps.first();
+            let bounds = step.map_or(0..finding.lines.len(), |step| step.output.clone());
+            let before = (bounds.start..finding.key).rev().take(4);
+            let mut around = (finding.key..bounds.end).take(8).chain(before);
+            implied()
+                .or_else(|| around.find_map(|at| Category::implied_by(&finding.lines[at].text)))
+                .or_else(|| Category::of_command(step?.command.as_ref()?))
+                .unwrap_or(stated)
+        }
+        Category::Unknown => implied().unwrap_or(stated),
+        _ => stated,
+    }
+}

@@ -1,0 +1,102 @@
+//! jest, vitest, mocha, Node's own runner, and TAP.
+
+use super::node::FRAME;
+use crate::Category::*;
+use crate::finding::Finding;
+use crate::pattern::pattern;
+use crate::rule::*;
+
+#[rustfmt::skip]
+pub(super) const RULES: &[Rule] = &[
+    cause("jest", "● Test suite failed", r"^● Test suite failed to run$").is(Runtime).read(jest),
+    cause("jest", "● ", r"^● (?<test>.+)").is(Test).read(jest),
+    cause("vitest", "FAIL  ", r"^FAIL  (?<test>\S+ > .+)").is(Test).read(vitest),
+    wrapper("jest", "FAIL ", r"^FAIL +\S+\.[cm]?[jt]sx?\b").is(Test),
+    cause("mocha", ") ", r"^\d+\)( (?<test>.+))?$").is(Test).read(mocha),
+    cause("node", "✖ ", r"^✖ (?<test>.+) \([\d.]+ms\)$").is(Test).read(node),
+    boilerplate("# TODO|# SKIP", r"^not ok .*# (TODO|SKIP)"),
+    cause("tap", "not ok ", r"^not ok (\d+ )?(- )?(?<test>.+)").is(Test).read(tap),
+    summary("Tests: ", r"^Tests: +(?<counts>\d+ [a-z]+, .*\d+ total)$"),
+    summary("Tests  ", r"^Tests  (?<counts>\d+ (passed|failed).*) \(\d+\)$"),
+    summary(" passing| failing| pending", r"^(?<counts>\d+ (passing|failing|pending))( \(\w+\))?$"),
+    summary("# pass|# fail|# skip|ℹ pass|ℹ fail|ℹ skip", r"^(#|ℹ) (?<counts>(pass|fail|skip|skipped) +\d+)$"),
+];
+
+/// The message, its code and the stack of a report whose lines are already taken.
+fn report(finding: &mut Finding<'_>) -> Option<()> {
+    finding.message_from_next()?;
+    if let Some(groups) = pattern!(r"^(?<code>\w*Error)\b").captures(&finding.error.message) {
+        finding.error.code = groups.owned("code");
+    }
+    finding.finish_message();
+    finding.set_stack(finding.frames(&FRAME));
+    Some(())
+}
+
+fn jest(finding: &mut Finding<'_>) -> Option<()> {
+    let is_remark = pattern!(r"^● (Console|\w+ Warning:?)$").is_match(finding.first().body());
+    if is_remark || finding.first().indent() != 2 || !finding.next()?.is_blank() {
+        return None;
+    }
+    finding.take_indented_paragraphs();
+    report(finding)?;
+    let values = finding.matches(pattern!(r"^(Expected|Received)[a-z ]*: ")).take(2);
+    for (at, _) in values {
+        finding.error.message += &format!(", {}", finding.lines[at].body());
+    }
+    Some(())
+}
+
+fn vitest(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_until(pattern!(r"^(⎯|FAIL  |Test Files )"));
+    report(finding);
+    finding.fill_from(pattern!(r"^❯ (\S+ )?(?<file>\S+):(?<line>\d+):(?<column>\d+)$"));
+    Some(())
+}
+
+/// The title runs over several lines, one a suite, and ends in a colon.
+fn mocha(finding: &mut Finding<'_>) -> Option<()> {
+    if finding.first().indent() != 2 {
+        return None;
+    }
+    // The message isn't indented, so it is the end of the stack that ends the report.
+    let mut has_frames = false;
+    finding.take_while(|line| {
+        let is_frame = line.body().starts_with("at ");
+        has_frames |= is_frame;
+        is_frame || !has_frames && !pattern!(r"^\d+(\)( |$)| passing)").is_match(line.body())
+    });
+    let last = finding.span.clone().take(8).find(|&at| finding.lines[at].text.ends_with(':'))?;
+    if !finding.has(&FRAME) {
+        return None;
+    }
+    let rest = finding.lines[finding.key + 1..last + 1].iter().map(|line| line.body());
+    let title: Vec<_> = finding.error.test.as_deref().into_iter().chain(rest).collect();
+    finding.error.test = Some(title.join(" ").trim_end_matches(':').to_owned());
+    finding.key = last;
+    report(finding)
+}
+
+fn node(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_indented_paragraphs();
+    report(finding)
+}
+
+fn tap(finding: &mut Finding<'_>) -> Option<()> {
+    let indent = finding.first().indent();
+    finding.take_while(|line| {
+        line.is_blank() || line.indent() > indent || line.body().starts_with("#  ")
+    });
+    finding.error.message = "the test failed".to_owned();
+    if let Some(at) = finding.fill_from(pattern!(r"^(error|message): '?(?<message>.+?)'?$"))
+        && finding.error.message.starts_with('|')
+    {
+        finding.key = at;
+        finding.message_from_next();
+        finding.finish_message();
+    }
+    finding.fill_from(pattern!(
+        r"^(location: '|at: .*\(|# +at )(?<file>[^:]+?)(:| line )(?<line>\d+)"
+    ));
+    Some(())
+}

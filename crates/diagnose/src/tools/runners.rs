@@ -1,0 +1,27 @@
+//! What ados, CI systems and image builders say themselves. `steps` reads their framing.
+
+use crate::Category::*;
+use crate::rule::*;
+
+#[rustfmt::skip]
+pub(super) const RULES: &[Rule] = &[
+    cause("", "ados: error: the command", r"^ados: error: (?<message>the command timed out.*)").is(Timeout),
+    wrapper("", "terminated by SIGABRT", r"^ados: error: (?<message>.* (?<code>SIGABRT))$").is(Crash),
+    cause("", "terminated by SIGKILL", r"^ados: error: (?<message>.* (?<code>SIGKILL))$").is(Memory),
+    cause("", "terminated by SIG", r"^ados: error: (?<message>.* (?<code>SIG\w+))$").is(Crash),
+    wrapper("travis", "The command \"", r#"The command ".*" ((failed and )?exited with [1-9]|failed\. Retrying|failed \d times)"#),
+    wrapper("travis", "Your build exited", r"Done\. Your build exited with [1-9]"),
+    cause("travis", "No output has been|job exceeded the maximum time", r"^(No output has been received in the last \w+|The job exceeded the maximum time)").is(Timeout),
+    cause("github", "maximum execution time|has timed out", r"^(##\[error\]|Error: )(?<message>The (job|action) .*(exceeded the maximum execution time|has timed out).*)").is(Timeout),
+    wrapper("github", "Process completed|failed with exit code|operation was canceled", r"^(##\[error\]|Error: )(?<message>Process completed with exit code.*|The process .* failed with exit code.*|The operation was canceled\.)"),
+    suspect("github", "##[error]", r"^##\[error\](?<message>.+)"),
+    boilerplate("##[", r"^##\[(endgroup|debug)\]"),
+    cause("gitlab", "execution took longer", r"^ERROR: Job failed: (?<message>execution took longer.*)").is(Timeout),
+    wrapper("gitlab", "ERROR: Job failed", r"^ERROR: (?<message>Job failed: .*exit.*)"),
+    wrapper("docker", "non-zero code|did not complete successfully|executor failed|building at STEP", r"^(#\d+ )?(ERROR: |Error: )?(?<message>.*(returned a non-zero code|did not complete successfully|executor failed running|building at STEP).*)"),
+    cause("docker", "COPY failed|ADD failed|: not found", r#"^(#\d+ ERROR: )?(?<message>(COPY|ADD) failed: .*|(failed to calculate checksum.*)?"[^"]+":? not found.*)"#).is(File),
+    cause("docker", "pull access denied|manifest for|manifest unknown|resolve source metadata", r"(?<message>(pull access denied|manifest for \S+ not found|failed to resolve source metadata).*)").is(Dependency),
+    cause("docker", "ockerfile parse error", r"(?<message>[dD]ockerfile parse error.*)").is(Syntax),
+    cause("docker", "exec format error|cannot be used on this platform", r"(exec format error|cannot be used on this platform)").is(Config),
+    boilerplate("---> |emoving intermediate|sha256:", r"^(---> |(R|Error r)emoving intermediate container|#\d+ sha256:)"),
+];

@@ -1,0 +1,189 @@
+//! How much the words of a line sound like a failure, whatever printed it.
+//!
+//! Only whole words count, so `-Werror`, `error.c` and `test_failure` say nothing.
+
+/// An error word used as a label: `error:`, `[ERROR]`, `FAILED`.
+pub(crate) const LABEL: f32 = 50.0;
+/// An error word in a sentence.
+pub(crate) const STRONG: f32 = 36.0;
+/// A word that complaints tend to have, and other lines too.
+pub(crate) const COMPLAINT: f32 = 26.0;
+const WARNING: f32 = 16.0;
+/// Like a warning, this label makes less of the words after it.
+const REMARK: f32 = 0.5;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct Wording {
+    pub(crate) points: f32,
+    /// The line reports that something went well.
+    pub(crate) success: bool,
+    /// The line is labelled as a warning, or as less.
+    pub(crate) is_remark: bool,
+}
+
+pub(crate) fn wording(text: &str) -> Wording {
+    let (mut best, mut others) = (0.0_f32, 0.0_f32);
+    let (mut success, mut warning, mut shouted) =
+        (text.starts_with(['✓', '✔', '√', '✅']), false, false);
+    let mut words = words(text.as_bytes()).enumerate().peekable();
+    let mut previous: &[u8] = b"";
+    while let Some((index, word)) = words.next() {
+        let next = words.peek().map(|(_, next)| next.text);
+        let is_denied = matches!(previous, b"0" | b"no" | b"No" | b"without") || next == Some(b"0");
+        let points = if is_denied { 0.0 } else { points(&word, index == 0) };
+        let points = points.max(phrase_points(previous, word.text));
+        success |= (index < 2 || next.is_none()) && previous != b"not" && is_success(word.text);
+        warning |= (points == WARNING || points == REMARK) && index < 6 && best < LABEL;
+        shouted |= points >= LABEL && word.text.iter().all(u8::is_ascii_uppercase);
+        others += best.min(points);
+        best = best.max(points);
+        previous = word.text;
+    }
+    if text.starts_with(['✖', '✗', '✘', '❌', '×', '⨯', '✕', '●'])
+        || text.ends_with(['✖', '✗', '✘', '❌'])
+    {
+        best = LABEL;
+    }
+    let points = (best + (others / 5.0).min(8.0)).floor();
+    let (success, is_remark) = (success && !shouted, warning && !shouted);
+    let most = if success {
+        0.0
+    } else if is_remark {
+        WARNING + 6.0
+    } else {
+        f32::MAX
+    };
+    Wording { points: points.min(most), success, is_remark }
+}
+
+/// Whether the word around byte `at` is an error word.
+pub(crate) fn is_error_word_at(bytes: &[u8], at: usize) -> bool {
+    let start = bytes[..at].iter().rposition(|&byte| !is_in_word(byte)).map_or(0, |end| end + 1);
+    words(&bytes[start..]).next().is_some_and(|word| points(&word, false) >= STRONG)
+}
+
+/// Where the first error word starts.
+pub(crate) fn find_error_word(text: &str) -> Option<usize> {
+    words(text.as_bytes()).find(|word| points(word, false) >= STRONG).map(|word| word.start)
+}
+
+struct Word<'t> {
+    text: &'t [u8],
+    start: usize,
+    /// Followed by a colon, a bracket or an exclamation mark.
+    is_label: bool,
+}
+
+fn is_in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric()
+        || matches!(byte, b'_' | b'-' | b'/' | b'\\' | b'.' | b'=' | b'\'' | b'@' | b'$')
+}
+
+fn words(bytes: &[u8]) -> impl Iterator<Item = Word<'_>> {
+    let mut at = 0;
+    std::iter::from_fn(move || {
+        let start = at + bytes[at..].iter().position(|&byte| is_in_word(byte) && byte != b'.')?;
+        at = start + bytes[start..].iter().take_while(|&&byte| is_in_word(byte)).count();
+        let is_label =
+            matches!(&bytes[at..], [b':', b' ' | b'\t', ..] | [b':'] | [b']' | b'[' | b'!', ..]);
+        let dots = bytes[start..at].iter().rev().take_while(|&&byte| byte == b'.').count();
+        Some(Word { text: &bytes[start..at - dots], start, is_label })
+    })
+}
+
+fn points(word: &Word<'_>, is_first: bool) -> f32 {
+    let is_class = |suffix: &[u8]| word.text.len() > suffix.len() && word.text.ends_with(suffix);
+    if is_class(b"Error") || is_class(b"Exception") {
+        return if word.is_label {
+            LABEL - 5.0
+        } else if is_first {
+            STRONG
+        } else {
+            10.0
+        };
+    }
+    let mut buffer = [0; 13];
+    let Some(lower) = buffer.get_mut(..word.text.len()) else { return 0.0 };
+    lower.copy_from_slice(word.text);
+    lower.make_ascii_lowercase();
+    let is_shouted = !word.text.iter().any(u8::is_ascii_lowercase);
+    match &*lower {
+        b"error" | b"errors" | b"fail" | b"failed" | b"failure" | b"failures" | b"fatal"
+        | b"panic"
+            if word.is_label || is_shouted =>
+        {
+            LABEL
+        }
+        b"err" | b"critical" | b"severe" | b"ko" | b"timeout" if is_shouted => LABEL - 5.0,
+        b"error" | b"errors" | b"errored" | b"failed" | b"failing" | b"failure" | b"failures"
+        | b"fatal" | b"panicked" | b"exception" | b"traceback" | b"aborted" | b"aborting"
+        | b"crashed" | b"segmentation" | b"segfault" | b"killed" | b"denied" => STRONG,
+        b"fail" | b"fails" | b"panic" | b"cannot" | b"can't" | b"couldn't" | b"unable"
+        | b"refused" | b"invalid" | b"missing" | b"undefined" | b"unexpected" | b"expected"
+        | b"expecting" | b"unknown" | b"unsupported" | b"unrecognized" | b"unresolved"
+        | b"unhandled" | b"uncaught" | b"exceeded" | b"exceeds" | b"mismatch" | b"broken"
+        | b"violation" | b"violations" | b"conflict" | b"conflicts" | b"assertion" | b"illegal"
+        | b"forbidden" | b"unauthorized" | b"incompatible" | b"incorrect" | b"wrong" | b"bad"
+        | b"terminated" | b"offenses" | b"problems" | b"differ" | b"differs" | b"unavailable"
+        | b"vulnerable" | b"rejected" | b"malformed" | b"corrupt" | b"actual" => COMPLAINT,
+        b"warning" | b"warn" | b"deprecated" | b"deprecation" => WARNING,
+        b"info" | b"debug" | b"note" | b"notice" | b"hint" if is_first || is_shouted => REMARK,
+        _ => 0.0,
+    }
+}
+
+fn phrase_points(first: &[u8], second: &[u8]) -> f32 {
+    match (first, second) {
+        (b"not", b"ok") => LABEL,
+        (b"No" | b"no", b"such")
+        | (b"timed" | b"Timed", b"out")
+        | (b"Not" | b"not", b"found" | b"Found") => STRONG - 3.0,
+        (b"could" | b"Could" | b"does" | b"did" | b"must" | b"should", b"not")
+        | (
+            b"not",
+            b"installed" | b"available" | b"defined" | b"allowed" | b"supported" | b"permitted",
+        ) => COMPLAINT,
+        _ => 0.0,
+    }
+}
+
+fn is_success(word: &[u8]) -> bool {
+    matches!(
+        word,
+        b"ok"
+            | b"OK"
+            | b"PASS"
+            | b"PASSED"
+            | b"passed"
+            | b"Passed"
+            | b"SUCCESS"
+            | b"SKIP"
+            | b"SKIPPED"
+            | b"XFAIL"
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn names_and_counts_of_nothing_are_not_errors() {
+        for text in [
+            "gcc -Werror -c error.c",
+            "Compiling quick-error v1.2.3",
+            "Tests run: 3, Failures: 0, Errors: 0",
+            "finished with 0 errors",
+            "✓ throws an error when the cart is empty",
+            "tests/test_io.py::test_failure PASSED",
+        ] {
+            assert_eq!(wording(text).points, 0.0, "{text}");
+        }
+    }
+
+    #[test]
+    fn a_label_outweighs_a_sentence_and_a_sentence_a_warning() {
+        let points = ["ERROR bad row", "the import failed", "warning: the import failed"];
+        assert!(points.map(|text| wording(text).points).is_sorted_by(|a, b| a > b));
+    }
+}

@@ -1,0 +1,111 @@
+//! What callers rely on, beyond the fixtures' text.
+
+use ados_diagnose::{Category, Options, Reader, diagnose};
+
+use crate::{fixtures, read};
+
+fn with_result(log: &str, failed: bool) -> ados_diagnose::Diagnosis {
+    diagnose(log.as_bytes(), &Options { failed: Some(failed), ..Options::default() })
+}
+
+fn has_error(log: &str) -> bool {
+    let mut reader = Reader::new(Options::default());
+    reader.feed(log.as_bytes());
+    reader.has_error()
+}
+
+#[test]
+fn a_failed_command_always_has_an_error() {
+    let clean = fixtures::all().into_iter().filter(|(name, _)| name.starts_with("clean/"));
+    for log in clean.map(|(_, log)| log).chain(["", "\n\n", "done\n"].map(String::from)) {
+        let text = with_result(&log, true).render(4000);
+        assert!(text.lines().next().unwrap().contains(" error: "), "{text}");
+    }
+}
+
+#[test]
+fn a_command_that_passed_has_none() {
+    assert_eq!(with_result(&fixtures::log("python/chained"), false).category, None);
+}
+
+#[test]
+fn a_trace_that_passing_tests_print_is_no_error() {
+    assert_eq!(
+        read(fixtures::log("python/chained") + "===== 3 passed in 0.12s =====\n").errors,
+        []
+    );
+}
+
+#[test]
+fn a_failure_long_survived_gives_way_to_the_last_one() {
+    let work: String =
+        (0..300).map(|row| format!("imported row {row} of the price list\n")).collect();
+    let errors = read(format!(
+        "run.sh: line 2: tput: command not found\n{work}FATAL the stock table is locked\n"
+    ))
+    .errors;
+    assert_eq!(errors[0].message, "the stock table is locked");
+}
+
+#[test]
+fn names_in_a_message_do_not_decide_its_category() {
+    let log = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'certificate'\n";
+    assert_eq!(read(log).category, Some(Category::Runtime));
+}
+
+#[test]
+fn detail_keeps_the_compilers_suggestions_in_their_columns() {
+    let rustc = read(fixtures::log("rust/compile-on-a-terminal")).errors;
+    assert!(
+        rustc[1].detail.ends_with("1 + use std::collections::HashMap;\n  |"),
+        "{}",
+        rustc[1].detail
+    );
+    let gcc = read(fixtures::log("c/gcc-on-a-terminal")).errors;
+    assert!(gcc[0].detail.contains("\n  +++ |+#include <stdbool.h>\n"), "{}", gcc[0].detail);
+    let linker = read(fixtures::log("c/implicit-declaration")).errors;
+    assert!(linker[0].detail.starts_with("impl.c:2:10: warning: implicit declaration"));
+}
+
+#[test]
+fn the_stack_starts_innermost_and_paths_can_be_mapped() {
+    let mut diagnosis = read(fixtures::log("python/chained"));
+    diagnosis.map_paths(|path| path.strip_prefix("/home/dev/shop/").map(str::to_owned));
+    let error = &diagnosis.errors[0];
+    assert_eq!((error.file.as_deref(), error.line), (Some("cart.py"), Some(5)));
+    assert!(error.stack[0].file.ends_with("json/decoder.py"));
+    assert_eq!(error.stack.last().unwrap().file, "cart.py");
+}
+
+#[test]
+fn has_error_wakes_on_real_failures() {
+    // These have only the general scorer's word for it.
+    let guessed = [
+        "general/place-and-message",
+        "general/error-among-noise",
+        "other/tcl",
+        "shell/missing-file",
+    ];
+    let fixtures = fixtures::all().into_iter();
+    let failures = fixtures
+        .filter(|(name, _)| !name.starts_with("clean/") && !guessed.contains(&name.as_str()));
+    let missed: Vec<_> =
+        failures.filter(|(_, log)| !has_error(log)).map(|(name, _)| name).collect();
+    assert_eq!(missed, [""; 0]);
+}
+
+#[test]
+fn has_error_raises_no_false_alarm() {
+    for name in ["cargo-test", "gcc-warning", "pytest", "counts-of-nothing"] {
+        assert!(!has_error(&fixtures::log(&format!("clean/{name}"))), "{name}");
+    }
+    for line in [
+        "Error: 0",
+        "Found 0 errors.",
+        "gcc -Werror -c error.c",
+        "make: [Makefile:2: clean] Error 1 (ignored)",
+    ] {
+        assert!(!has_error(&format!("{line}\n")), "{line}");
+    }
+    assert!(!has_error("error: this line is still being writ"));
+}
