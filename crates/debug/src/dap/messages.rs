@@ -1,0 +1,73 @@
+//! The part of the protocol that ados reads.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "lowercase")]
+pub(crate) enum Message {
+    Response(Response),
+    Event(Event),
+    Request,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Response {
+    pub request_seq: u64,
+    pub success: bool,
+    pub message: Option<String>,
+    #[serde(default)]
+    pub body: Value,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Event {
+    pub event: String,
+    #[serde(default)]
+    pub body: Value,
+}
+
+#[derive(Debug, Deserialize)]
+pub struct Frame {
+    pub(crate) id: i64,
+    #[serde(rename = "name")]
+    pub function: String,
+    source: Option<Source>,
+    pub line: u32,
+    /// The line's text. Only a Python stop gives it.
+    pub code: Option<String>,
+}
+
+impl Frame {
+    pub fn file(&self) -> Option<&str> {
+        self.source.as_ref()?.path.as_deref()
+    }
+}
+
+#[derive(Debug, Deserialize)]
+struct Source {
+    path: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Scope {
+    pub presentation_hint: Option<String>,
+    pub variables_reference: i64,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Variable {
+    pub name: String,
+    pub value: String,
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    pub(crate) variables_reference: i64,
+}
+
+impl Variable {
+    pub fn has_children(&self) -> bool {
+        self.variables_reference > 0
+    }
+}

@@ -1,0 +1,73 @@
+//! A client of the Debug Adapter Protocol. It knows nothing of stops, sessions or Python.
+
+mod messages;
+pub(crate) mod wire;
+
+use std::collections::HashMap;
+use std::io::{self, BufReader};
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+pub(crate) use self::messages::{Event, Message, Response, Scope};
+pub use self::messages::{Frame, Variable};
+use crate::socket::Connection;
+
+pub(crate) struct Client {
+    connection: BufReader<Connection>,
+    last_sent: u64,
+    /// Responses may come in any order, so each waits here until it is asked for.
+    responses: HashMap<u64, Response>,
+    events: Vec<Event>,
+}
+
+impl Client {
+    pub(crate) fn new(connection: Connection) -> Self {
+        let connection = BufReader::new(connection);
+        Self { connection, last_sent: 0, responses: HashMap::new(), events: Vec::new() }
+    }
+
+    /// Returns the number by which [`Self::response`] knows the request.
+    pub(crate) fn send(&mut self, command: &str, arguments: Value) -> io::Result<u64> {
+        self.last_sent += 1;
+        let mut request = json!({"seq": self.last_sent, "type": "request", "command": command});
+        request["arguments"] = arguments;
+        wire::write(self.connection.get_mut(), &request)?;
+        Ok(self.last_sent)
+    }
+
+    pub(crate) fn response(&mut self, request: u64, within: Duration) -> io::Result<Response> {
+        self.receive_until(within, |client| client.responses.remove(&request))
+    }
+
+    /// Waits for an event of this name, unless one has come already.
+    pub(crate) fn event(&mut self, name: &str, within: Duration) -> io::Result<Event> {
+        self.receive_until(within, |client| client.take_event(name))
+    }
+
+    /// An event that has come already.
+    pub(crate) fn take_event(&mut self, name: &str) -> Option<Event> {
+        let index = self.events.iter().position(|event| event.event == name)?;
+        Some(self.events.remove(index))
+    }
+
+    fn receive_until<T>(
+        &mut self,
+        within: Duration,
+        mut find: impl FnMut(&mut Self) -> Option<T>,
+    ) -> io::Result<T> {
+        self.connection.get_mut().allow(within);
+        loop {
+            if let Some(found) = find(self) {
+                return Ok(found);
+            }
+            match wire::read(&mut self.connection)? {
+                Message::Response(response) => {
+                    self.responses.insert(response.request_seq, response);
+                }
+                Message::Event(event) => self.events.push(event),
+                Message::Request => {}
+            }
+        }
+    }
+}

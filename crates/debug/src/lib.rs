@@ -1,0 +1,26 @@
+//! Looking into stops and answering them.
+//!
+//! Every stop speaks the Debug Adapter Protocol, so [`Stopped`] is the one way in. A [`listener`]
+//! brings the stops of programs that were started elsewhere into a session, and [`Values`] holds
+//! the data that programs share with whoever answers them.
+
+mod dap;
+mod error;
+pub mod listener;
+mod socket;
+mod stopped;
+pub mod values;
+
+pub use dap::{Frame, Variable};
+pub use error::{Error, Result};
+pub use stopped::{Answer, LARGEST_ANSWER, Outcome, Page, Ran, Scope, Stopped};
+pub use values::Values;
+
+use ring::rand::{SecureRandom, SystemRandom};
+
+/// 128 random bits as text: a token, a nonce, or a name that nobody else has.
+fn random_hex() -> String {
+    let mut bytes = [0; 16];
+    SystemRandom::new().fill(&mut bytes).expect("the kernel gives random bytes");
+    hex::encode(bytes)
+}
