@@ -4,6 +4,7 @@ import uuid
 import pytest
 
 from ados import pal
+from binary import Ados
 from programs import Scratch
 
 
@@ -28,3 +29,14 @@ def key():
     key = f"test {uuid.uuid4()}"
     yield key
     pal.delete_shared_memory(key)
+
+
+@pytest.fixture
+def ados(scratch):
+    binary = os.environ.get("ADOS_BIN")
+    if not binary:
+        assert "CI" not in os.environ, "ADOS_BIN is not set, and CI may skip nothing"
+        pytest.skip("ADOS_BIN does not name the ados binary")
+    ados = Ados(os.path.abspath(binary), scratch)
+    yield ados
+    ados.kill_sessions()

@@ -1,9 +1,15 @@
 //! Arguments that several commands share.
 
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::Path;
 use std::time::Duration;
 
 use ados_store::Command;
+use bytesize::ByteSize;
 use jiff::{Span, SpanRelativeTo};
+
+use crate::error::{CliError, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct SessionArgument {
@@ -50,4 +56,27 @@ pub(crate) fn time_limit(text: &str) -> Result<Duration, String> {
     Some(duration(text)?)
         .filter(|limit| limit.as_millis() > 0)
         .ok_or_else(|| "a time limit must be more than zero".into())
+}
+
+/// A file's bytes, or standard input's for `-`. `hint` is for one of more than `limit` bytes.
+pub(crate) fn read_input(path: &Path, limit: usize, hint: &str) -> Result<Vec<u8>> {
+    let (mut bytes, most) = (Vec::new(), limit as u64 + 1);
+    let (name, size) = match path == "-" {
+        true => ("standard input".into(), io::stdin().take(most).read_to_end(&mut bytes)),
+        false => {
+            let read = |file: File| match file.metadata()?.len() {
+                size if size >= most => Ok(size as usize),
+                _ => file.take(most).read_to_end(&mut bytes),
+            };
+            (path.to_string_lossy(), File::open(path).and_then(read))
+        }
+    };
+    match size {
+        Ok(size) if size <= limit => Ok(bytes),
+        Ok(_) => Err(CliError::new(format!("{name} holds more than {}", ByteSize(limit as u64)))
+            .with_hint(hint)),
+        Err(error) => {
+            Err(CliError::new(format!("cannot read {name}: {error}")).with_hint("check the path"))
+        }
+    }
 }

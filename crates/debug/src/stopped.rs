@@ -39,14 +39,14 @@ pub enum Scope {
     Globals,
 }
 
-pub enum Answer<'a> {
+pub enum Answer {
     /// An expression whose value the program gets.
-    Result(&'a str),
-    Bytes(&'a [u8]),
+    Result(String),
+    Bytes(Vec<u8>),
     /// Code to run in the frame once the stop is over.
-    Exec(&'a str),
+    Exec(String),
     /// An expression whose value is raised.
-    Raise(&'a str),
+    Raise(String),
     /// Go on with whatever has been set so far.
     Continue,
 }
@@ -61,7 +61,7 @@ pub struct Ran {
     pub value: Option<String>,
     #[serde(rename = "type")]
     pub type_name: Option<String>,
-    /// Why it was rejected: a traceback, or the complaint of the order's check.
+    /// What went wrong: a traceback, or the complaint of the order's check.
     pub message: Option<String>,
     /// What it printed.
     pub output: Option<String>,
@@ -75,9 +75,9 @@ pub struct Ran {
 pub enum Outcome {
     #[default]
     Returned,
-    /// The program got the exception, as it was meant to.
+    /// An evaluation raised; or the program got an answer's exception, as it was meant to.
     Raised,
-    /// The code failed or the check complained. The program is still waiting.
+    /// An answer's code failed, or the check complained. The program is still waiting.
     Rejected,
     /// The code led to another stop.
     Stopped,
@@ -94,8 +94,8 @@ impl Stopped {
     }
 
     /// Attaches to the oldest of `stops` that isn't waiting for a newer one in its own thread.
-    pub fn first_of(
-        stops: &[Stop],
+    pub fn first_of<'a>(
+        stops: impl IntoIterator<Item = &'a Stop>,
         mut attach: impl FnMut(&Stop) -> Result<Self>,
     ) -> Option<Result<Self>> {
         let mut last = None;
@@ -110,7 +110,8 @@ impl Stopped {
 
     pub(crate) fn over(connection: Connection, stop: &Stop) -> Result<Self> {
         let mut this = Self { stop: stop.clone(), client: Client::new(connection), thread: 0 };
-        let greeting = json!({"clientID": "ados", "adapterID": "ados", "supportsVariableType": true});
+        let greeting =
+            json!({"clientID": "ados", "adapterID": "ados", "supportsVariableType": true});
         this.ask("initialize", greeting)?;
         // An adapter may answer `attach` only after `configurationDone`.
         let attach = this.send("attach", json!({}))?;
@@ -171,14 +172,17 @@ impl Stopped {
         let request = self.send("evaluate", arguments)?;
         let response = self.client.response(request, limit.saturating_add(PATIENCE));
         let response = response.map_err(|error| self.lost(error))?;
-        let mut ran = self.ran(response)?;
-        ran.value = ran.value.filter(|_| ran.outcome == Outcome::Returned);
-        Ok(ran)
+        let ran = self.ran(response)?;
+        Ok(match ran.outcome {
+            Outcome::Returned => ran,
+            Outcome::Rejected => Ran { outcome: Outcome::Raised, value: None, ..ran },
+            _ => Ran { value: None, ..ran },
+        })
     }
 
     /// Returns once the stop is no longer listed and the outcome is known, or soon after `limit`.
-    pub fn answer(&mut self, answer: &Answer<'_>, limit: Duration) -> Result<Ran> {
-        let (command, mut arguments) = match *answer {
+    pub fn answer(&mut self, answer: Answer, limit: Duration) -> Result<Ran> {
+        let (command, mut arguments) = match answer {
             Answer::Result(code) => ("ados/answer", json!({"result": code})),
             Answer::Bytes(bytes) => ("ados/answer", json!({"bytes": BASE64.encode(bytes)})),
             Answer::Exec(code) => ("ados/answer", json!({"exec": code})),
@@ -295,7 +299,10 @@ fn is_timeout(error: &io::Error) -> bool {
 
 fn is_hang_up(error: &io::Error) -> bool {
     use io::ErrorKind::*;
-    matches!(error.kind(), NotFound | ConnectionRefused | ConnectionReset | BrokenPipe | UnexpectedEof)
+    matches!(
+        error.kind(),
+        NotFound | ConnectionRefused | ConnectionReset | BrokenPipe | UnexpectedEof
+    )
 }
 
 fn page<T: DeserializeOwned>(

@@ -110,6 +110,7 @@ pub enum Reason {
     User,
     Order,
     Human,
+    Breakpoint,
     Approval,
     Interrupted,
     Exit,

@@ -10,7 +10,9 @@ from __future__ import annotations
 import binascii
 import linecache
 import os
+import sys
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -47,7 +49,7 @@ class Reply:
 
     def __init__(self, stop: Stop, client: Client | None, request: dict[str, Any]) -> None:
         self.client = client
-        self.output = Output()
+        self._output = Output()
         self.body: dict[str, Any] = {}
         self.before_sending: Callable[[], None] | None = None
         self._stop = stop
@@ -58,6 +60,9 @@ class Reply:
     def ends_stop(self) -> None:
         """From now on this reply owns the stop's host, and closes it when the outcome is known."""
         self._ends_stop = True
+
+    def collecting_output(self) -> AbstractContextManager[None]:
+        return nullcontext() if self.client is None else self._output
 
     def record(self, kind: str, data: dict[str, str]) -> None:
         if (host := self._stop.host) is not None:
@@ -76,6 +81,10 @@ class Reply:
             facts["result"] = show.describe(result["value"], show.TEXT_LIMIT)
         self.body.update(facts)
         self.record("answer", facts)
+
+    def stop_collecting(self) -> None:
+        """What a new stop prints is no output of the code that led to it."""
+        self._output.close()
 
     def stopped_at(self, stop_id: str) -> None:
         """The program has stopped again. Nobody may be left waiting on a wait for a person."""
@@ -99,7 +108,7 @@ class Reply:
             self.before_sending()
         if self._ends_stop and self._stop.host is not None:
             self._stop.host.confirm()
-        if output := self.output.text():
+        if output := self._output.text():
             self.body["output"] = output
         request = {"request_seq": self._request.get("seq"), "command": self._request.get("command")}
         self.client.send({"type": "response", **request, **fields, "body": self.body})
@@ -258,9 +267,9 @@ class Server:
         limit = TimeLimit(None if seconds is None else min(seconds, _LONGEST_TIME_LIMIT))
         reply.before_sending = limit.lift
         reply.record("command", {"eval": source})
-        outer = registry.reply.set(reply)
+        outer, being_handled = registry.reply.set(reply), sys.exc_info()[1]
         try:
-            with reply.output:
+            with reply.collecting_output():
                 with limit:
                     rest = snippet.start(frame)
                 if rest is not None:
@@ -268,7 +277,7 @@ class Server:
         except Interrupted:
             raise Refusal(f"the code was interrupted after {seconds:g} s", raised=True) from None
         except (Exception, SystemExit, KeyboardInterrupt) as error:
-            raise Refusal(frames.format_error(error), raised=True) from None
+            raise Refusal(frames.format_error(error, being_handled), raised=True) from None
         finally:
             registry.reply.reset(outer)
         return snippet.value
@@ -279,10 +288,11 @@ class _Scope(NamedTuple):
 
 
 def _compile(source: str) -> Snippet:
+    being_handled = sys.exc_info()[1]
     try:
         return Snippet(source, returns_last_value=True)
     except (SyntaxError, ValueError) as error:
-        raise Refusal(frames.format_error(error), raised=True) from None
+        raise Refusal(frames.format_error(error, being_handled), raised=True) from None
 
 
 def _page(arguments: dict[str, Any], start: str, count: str) -> tuple[int, int]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import traceback
 from types import FrameType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .scope import SNIPPET_PREFIX
 
@@ -40,10 +40,18 @@ def runs_for_ados(frame: FrameType | None) -> bool:
     return False
 
 
-def format_error(error: BaseException) -> str:
-    report = traceback.TracebackException.from_exception(error)
-    report.stack[:] = [f for f in report.stack if not f.filename.startswith(_OWN_FOLDER)]
-    return "".join(report.format()).rstrip()
+def format_error(error: BaseException, being_handled: BaseException | None) -> str:
+    """Leaves out the exception that the program was handling when it stopped."""
+    whole = traceback.TracebackException.from_exception(error)
+    report: Any = whole
+    link: Any = error
+    while report is not None:
+        report.stack[:] = [f for f in report.stack if not f.filename.startswith(_OWN_FOLDER)]
+        if link.__context__ is being_handled:
+            report.__context__ = None
+        follow = "__cause__" if report.__cause__ is not None else "__context__"
+        report, link = getattr(report, follow), getattr(link, follow)
+    return "".join(whole.format()).rstrip()
 
 
 def summarize_error(error: BaseException) -> str:

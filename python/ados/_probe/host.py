@@ -88,7 +88,8 @@ class Host:
         self.requests: deque[tuple[Client, dict[str, Any]]] = deque()
         self._link = owner
         self._clients: dict[int, Client] = {}
-        self._unconfirmed = 0
+        # The type of each request that has had no reply yet, oldest first.
+        self._unconfirmed: deque[str] = deque()
 
     def list_stop(self, stop: dict[str, Any]) -> None:
         self._tell({"type": "open_stop", "stop": {**stop, "address": self.address}})
@@ -133,7 +134,7 @@ class Host:
         raise ConnectionError("only a listener relays clients")
 
     def _tell(self, message: dict[str, Any]) -> None:
-        self._unconfirmed += 1
+        self._unconfirmed.append(message["type"])
         self._send_frame(link.JSON, link.encode(message))
 
     def _send_frame(self, kind: int, payload: bytes) -> None:
@@ -149,13 +150,16 @@ class Host:
             if kind == link.CHANNEL:
                 self._on_channel(payload)
             elif kind == link.JSON:
-                message = link.decode(payload)
-                if message.get("type") == "error":
-                    raise ConnectionError(message.get("message"))
-                if message.get("type") == "done":
-                    self._unconfirmed -= 1
+                self._on_reply(link.decode(payload))
         except OSError as error:
             self.lost = error
+
+    def _on_reply(self, reply: dict[str, Any]) -> None:
+        if reply.get("type") not in ("done", "refused") or not self._unconfirmed:
+            return
+        # An event that can't be stored, on a full disk say, is no reason to end the stop.
+        if self._unconfirmed.popleft() == "open_stop" and reply["type"] == "refused":
+            raise ConnectionError(reply.get("message"))
 
     def _feed(self, client: Client, data: bytes | bytearray) -> None:
         try:

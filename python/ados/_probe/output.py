@@ -22,6 +22,7 @@ class Output:
     def __init__(self) -> None:
         self._kept = ""
         self._dropped = 0
+        self._is_open = True
 
     def __enter__(self) -> None:
         global _users
@@ -42,7 +43,12 @@ class Output:
                 if _users == 0 and isinstance(tee := getattr(sys, name), _Tee):
                     setattr(sys, name, tee.stream)
 
+    def close(self) -> None:
+        self._is_open = False
+
     def add(self, text: str) -> None:
+        if not self._is_open:
+            return
         room = TEXT_LIMIT - len(self._kept)
         self._kept += text[:room]
         self._dropped += max(len(text) - room, 0)

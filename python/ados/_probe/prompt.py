@@ -43,7 +43,7 @@ class Prompt:
             self._debugger.lastcmd = ""
         self.index = len(self.stack) - 1
         self._unfinished: list[str] = []
-        self._is_shown = False
+        self.is_shown = False
         self._debugger.enter(self)
         self._debugger.set_continue()
         self._debugger.show_place()
@@ -70,7 +70,7 @@ class Prompt:
     def interrupt(self) -> bool:
         """Ctrl-C at a terminal drops the line. Elsewhere it is the program's."""
         if self.lines.is_terminal:
-            self._unfinished, self._is_shown = [], False
+            self._unfinished, self.is_shown = [], False
             print("\n--KeyboardInterrupt--", file=self.lines.output)
         return self.lines.is_terminal
 
@@ -94,14 +94,14 @@ class Prompt:
         return line + "\n"
 
     def _read(self) -> str | None:
-        text = "" if self._is_shown else "...   " if self._unfinished else self._debugger.prompt
+        text = "" if self.is_shown else "...   " if self._unfinished else self._debugger.prompt
         try:
             with self._debugger.completing(self.lines):
                 line = self.lines.read(text)
         except EOFError:
             print(file=self.lines.output, flush=True)
             raise
-        self._is_shown = line is None
+        self.is_shown = line is None
         return line
 
     async def _run(self, line: str) -> str | None:
@@ -161,7 +161,7 @@ class _Debugger(stepping.Stepper, pdb.Pdb):
 
     def enter(self, prompt: Prompt) -> None:
         if self._prompt is not prompt:
-            self._prompt = prompt
+            self._prompt, prompt.is_shown = prompt, False
             self.stdin, self.stdout = prompt, prompt.lines.output  # type: ignore[assignment]
             self.botframe = prompt.stack[0][0]
             self.setup(prompt.caller, None)
@@ -276,7 +276,12 @@ class _Debugger(stepping.Stepper, pdb.Pdb):
     def interaction(self, frame: FrameType | None, traceback: object) -> None:
         """After a step or at a breakpoint."""
         assert frame is not None
-        stop = Stop("breakpoint", None, frames.stack_from(frame), Blocking())
+        stop = Stop(
+            "breakpoint",
+            "held by the prompt's step or breakpoint",
+            frames.stack_from(frame),
+            Blocking(),
+        )
         try:
             run_blocking(stop.serve(None, {})).reply.send()
         except Unanswered as why:

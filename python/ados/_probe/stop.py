@@ -94,6 +94,8 @@ class Stop:
             self._server.refuse_all(blocker)
 
     def _open(self) -> None:
+        if (reply := registry.reply.get()) is not None:
+            reply.stop_collecting()
         try:
             self.host = host.connect(self.id)
         except OSError as error:
@@ -104,7 +106,7 @@ class Stop:
         if self.host is not None:
             self._server = Server(self, self.host)
             self._list(self.host)
-        if (reply := registry.reply.get()) is not None:
+        if reply is not None:
             reply.stopped_at(self.id)
 
     def _list(self, owner: host.Host) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from collections.abc import Callable
 from types import CodeType, FrameType
@@ -83,7 +84,7 @@ class Order:
                 reply = ending.reply
                 registry.reply.set(reply)
                 self._fill_slots(ending.answer)
-                with reply.output:
+                with reply.collecting_output():
                     verdict = await self._settle(waiter, reply)
                 if isinstance(verdict, Outcome):
                     return verdict
@@ -141,7 +142,7 @@ class Order:
     async def _run(self, code: Any, waiter: Waiter, reply: Reply) -> Outcome | Again | None:
         """Runs `EXEC` in the caller's frame. Returns `None` if it ran to its end."""
         slots = self.slots
-        earlier_result = slots.get("RESULT")
+        earlier_result, being_handled = slots.get("RESULT"), sys.exc_info()[1]
         try:
             snippet = Snippet(code)
             if (rest := snippet.start(self.caller)) is not None:
@@ -153,7 +154,7 @@ class Order:
                 reply.report("stopped")
                 return Again()
             slots.update(RESULT=earlier_result, EXCEPTION=None)
-            return Again(frames.format_error(error))
+            return Again(frames.format_error(error, being_handled))
         except BaseException as error:
             reply.report("raised", value=error)
             raise

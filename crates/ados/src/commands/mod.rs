@@ -3,9 +3,11 @@
 mod approve;
 mod attach;
 mod create;
+mod debug;
 mod diff;
 mod fix;
 mod kill;
+mod listen;
 mod logs;
 mod ls;
 mod pause;
@@ -18,6 +20,7 @@ mod send;
 mod show;
 mod start;
 mod undo;
+mod value;
 mod wait;
 mod why;
 
@@ -74,6 +77,12 @@ pub(crate) enum Command {
     Kill(SessionArgument),
     /// Delete sessions that have ended, with their logs
     Rm(rm::Args),
+    /// Look into a stopped program, and answer its order
+    Debug(debug::Args),
+    /// Start a session that takes the orders of programs started elsewhere
+    Listen(listen::Args),
+    /// Read and write the values that programs share
+    Value(value::Args),
 }
 
 impl Command {
@@ -99,6 +108,9 @@ impl Command {
             Self::Resume(args) => resume::run(args, context),
             Self::Kill(args) => kill::run(args, context),
             Self::Rm(args) => rm::run(args, context),
+            Self::Debug(args) => debug::run(args, context),
+            Self::Listen(args) => listen::run(args, context),
+            Self::Value(args) => value::run(args, context),
         }
     }
 

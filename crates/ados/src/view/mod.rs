@@ -4,3 +4,4 @@ pub(crate) mod patch;
 pub(crate) mod progress;
 pub(crate) mod repair;
 pub(crate) mod session;
+pub(crate) mod stop;

@@ -47,7 +47,9 @@ impl<'a> Guest<'a> {
                 }
                 // The rest of a value that was refused.
                 Ok(Frame::Bytes(_)) => {}
-                Err(error) if error.kind() == io::ErrorKind::InvalidData => return Err(error).doing(ACTION),
+                Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+                    return Err(error).doing(ACTION);
+                }
                 Err(_) => return Ok(()),
             }
         }
@@ -56,7 +58,9 @@ impl<'a> Guest<'a> {
     fn answer(&mut self, message: Message) -> Result<()> {
         match message {
             Message::ListStops => return self.send(&Message::Stops { stops: self.stops()? }),
-            _ if self.access == Access::Look => return Err(Error::Refused(relay::ONLY_LOOKS.into())),
+            _ if self.access == Access::Look => {
+                return Err(Error::Refused(relay::ONLY_LOOKS.into()));
+            }
             Message::OpenStop { stop } => self.open(stop)?,
             Message::CloseStop { id } => {
                 self.relay.iter().for_each(Relay::stop_accepting);
@@ -110,7 +114,8 @@ impl<'a> Guest<'a> {
 
     fn keeper(&mut self) -> Result<&mut KeeperClient> {
         let Owner { home, id } = self.session;
-        let keeper = self.keeper.take().map_or_else(|| KeeperClient::connect(id, &home.session(id)), Ok)?;
+        let keeper =
+            self.keeper.take().map_or_else(|| KeeperClient::connect(id, &home.session(id)), Ok)?;
         Ok(self.keeper.insert(keeper))
     }
 

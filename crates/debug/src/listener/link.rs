@@ -19,27 +19,60 @@ const CHANNEL: u8 = 2;
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(super) enum Message {
-    Hello { version: u32, nonce: Option<String> },
-    Prove { nonce: String, proof: String },
-    Proved { proof: String, access: Access },
+    Hello {
+        version: u32,
+        nonce: Option<String>,
+    },
+    Prove {
+        nonce: String,
+        proof: String,
+    },
+    Proved {
+        proof: String,
+        access: Access,
+    },
     Denied,
     Done,
-    Refused { message: String },
+    Refused {
+        message: String,
+    },
     /// The stop lasts until it is closed, or this connection is.
-    OpenStop { stop: Stop },
-    CloseStop { id: String },
-    Record { kind: String, data: serde_json::Value },
+    OpenStop {
+        stop: Stop,
+    },
+    CloseStop {
+        id: String,
+    },
+    Record {
+        kind: String,
+        data: serde_json::Value,
+    },
     /// Followed by `size` bytes. Times are in seconds.
-    PutValue { id: String, size: u64, ttl: Option<f64> },
-    GetValue { id: String, timeout: f64 },
+    PutValue {
+        id: String,
+        size: u64,
+        ttl: Option<f64>,
+    },
+    GetValue {
+        id: String,
+        timeout: f64,
+    },
     /// Followed by `size` bytes.
-    Value { size: u64 },
+    Value {
+        size: u64,
+    },
     Missing,
-    DeleteValue { id: String },
+    DeleteValue {
+        id: String,
+    },
     ListStops,
-    Stops { stops: Vec<Stop> },
+    Stops {
+        stops: Vec<Stop>,
+    },
     /// Once this is done, the connection carries DAP and no frames.
-    Debug { stop: String },
+    Debug {
+        stop: String,
+    },
 }
 
 pub(super) enum Frame {
@@ -100,7 +133,9 @@ impl Link {
         Ok(match (kind, payload.split_first_chunk()) {
             (MESSAGE, _) => Frame::Message(serde_json::from_slice(&payload)?),
             (BYTES, _) => Frame::Bytes(payload),
-            (_, Some((channel, bytes))) => Frame::Channel(u32::from_be_bytes(*channel), bytes.into()),
+            (_, Some((channel, bytes))) => {
+                Frame::Channel(u32::from_be_bytes(*channel), bytes.into())
+            }
             (_, None) => return Err(out_of_turn()),
         })
     }

@@ -108,7 +108,9 @@ impl Listener {
                         continue;
                     }
                 };
-                if matches!(self.door, Door::Tcp(..)) && strangers.load(Ordering::Relaxed) >= MOST_STRANGERS {
+                if matches!(self.door, Door::Tcp(..))
+                    && strangers.load(Ordering::Relaxed) >= MOST_STRANGERS
+                {
                     continue;
                 }
                 strangers.fetch_add(1, Ordering::Relaxed);
@@ -116,7 +118,8 @@ impl Listener {
                     let mut link = Link::new(connection);
                     let access = self.admit(&mut link);
                     strangers.fetch_sub(1, Ordering::Relaxed);
-                    let served = access.and_then(|access| Guest::serve(link, access, &self.session));
+                    let served =
+                        access.and_then(|access| Guest::serve(link, access, &self.session));
                     if let Err(error) = served {
                         log(format!("{peer}: {}", guest::explain(&error)));
                     }

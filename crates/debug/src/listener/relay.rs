@@ -40,7 +40,8 @@ pub(super) struct Relay {
 impl Relay {
     pub(super) fn start(folder: &Path, program: &Arc<Mutex<Link>>) -> io::Result<Self> {
         let path = folder.join(format!("stop-{}.sock", random_hex()));
-        let relay = Self { door: Arc::new(socket::listen_unix(&path)?), path, clients: Clients::default() };
+        let relay =
+            Self { door: Arc::new(socket::listen_unix(&path)?), path, clients: Clients::default() };
         let (door, clients, program) = (relay.door.clone(), relay.clients.clone(), program.clone());
         thread::spawn(move || {
             for (channel, stream) in (0..).zip(door.incoming().map_while(Result::ok)) {

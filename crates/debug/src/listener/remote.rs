@@ -21,7 +21,8 @@ impl Remote {
     /// `None` unless `text` starts with `tcp://`. `usual_token` serves an address that has none.
     pub fn parse(text: &str, usual_token: Option<&str>) -> Option<Result<Self>> {
         let rest = text.strip_prefix("tcp://")?.trim_end_matches('/');
-        let (token, place) = rest.split_once('@').map_or((usual_token, rest), |(a, b)| (Some(a), b));
+        let (token, place) =
+            rest.split_once('@').map_or((usual_token, rest), |(a, b)| (Some(a), b));
         let has_port = place.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_ok());
         Some(match token.filter(|token| !token.is_empty()) {
             _ if !has_port => Err(Error::BadAddress),

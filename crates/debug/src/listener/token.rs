@@ -32,7 +32,8 @@ impl Tokens {
     /// The listener's part.
     pub(super) fn challenge(&self, link: &mut Link) -> Result<Access> {
         let listener = random_hex();
-        link.send(&Message::Hello { version: VERSION, nonce: Some(listener.clone()) }).doing(ACTION)?;
+        link.send(&Message::Hello { version: VERSION, nonce: Some(listener.clone()) })
+            .doing(ACTION)?;
         let Message::Prove { nonce, proof } = link.message().doing(ACTION)? else {
             return Err(out_of_turn()).doing(ACTION);
         };
@@ -50,7 +51,9 @@ impl Tokens {
 
 /// The client's part.
 pub(super) fn present(token: &str, link: &mut Link) -> Result<()> {
-    let Message::Hello { version: VERSION, nonce: Some(listener) } = link.message().doing(ACTION)? else {
+    let Message::Hello { version: VERSION, nonce: Some(listener) } =
+        link.message().doing(ACTION)?
+    else {
         return Err(out_of_turn()).doing(ACTION);
     };
     let nonces = Nonces { listener, client: random_hex() };

@@ -53,14 +53,16 @@ impl Values {
         if !status.is_dir() || status.uid() != user || status.mode() & 0o077 != 0 {
             return Err(Error::SharedFolder(root));
         }
-        ["values", "waiting"].iter().try_for_each(|name| make_folder(&root.join(name))).doing(action())?;
+        ["values", "waiting"]
+            .iter()
+            .try_for_each(|name| make_folder(&root.join(name)))
+            .doing(action())?;
         Ok(Self { root })
     }
 
-    /// Stores `size` bytes of `content`.
-    pub fn put(&self, id: &str, format: Format, size: u64, content: impl Read, life: Life<'_>) -> Result<()> {
-        let start = format::start(id, format, size);
-        self.put_image(id, start.len() as u64 + size, start.chain(content), life)
+    pub fn put(&self, id: &str, format: Format, content: &[u8], life: Life<'_>) -> Result<()> {
+        let start = format::start(id, format, content.len() as u64);
+        self.put_image(id, (start.len() + content.len()) as u64, start.chain(content), life)
     }
 
     /// Waits up to `patience` for the value to arrive.
@@ -78,6 +80,7 @@ impl Values {
     }
 
     pub fn list(&self) -> Result<Vec<Listed>> {
+        self.sweep()?;
         let _lock = self.lock()?;
         let describe = |path: PathBuf| {
             let file = open_live(&path)?;
@@ -95,7 +98,7 @@ impl Values {
     }
 
     /// Frees what has expired, and what killed processes left behind.
-    pub fn sweep(&self) -> Result<()> {
+    fn sweep(&self) -> Result<()> {
         let _lock = self.lock()?;
         for path in self.entries("values") {
             let grace = if is_draft(&path) { LIFE_OF_DRAFT } else { Duration::ZERO };
@@ -112,7 +115,13 @@ impl Values {
     }
 
     /// Stores a whole value, header and all, without looking into it.
-    pub(crate) fn put_image(&self, id: &str, size: u64, image: impl Read, life: Life<'_>) -> Result<()> {
+    pub(crate) fn put_image(
+        &self,
+        id: &str,
+        size: u64,
+        image: impl Read,
+        life: Life<'_>,
+    ) -> Result<()> {
         let path = self.path(id)?;
         self.sweep()?;
         let session = life.session.filter(|_| life.ttl.is_none());
@@ -143,7 +152,8 @@ impl Values {
                 found => return Ok(found),
             }
             let name = format!("{}.{}", name_of(&path), random_hex());
-            let bell = Bell::new(self.root.join("waiting").join(name)).doing("wait for the value")?;
+            let bell =
+                Bell::new(self.root.join("waiting").join(name)).doing("wait for the value")?;
             drop(lock);
             let fds: Vec<_> = [bell.fifo.as_fd()].into_iter().chain(asker).collect();
             if first_readable(&fds, deadline).doing("wait for the value")? != Some(0) {
@@ -167,13 +177,19 @@ impl Values {
 
     fn path(&self, id: &str) -> Result<PathBuf> {
         if id.len() > LONGEST_ID {
-            return Err(Error::Refused(format!("a value's id may be {LONGEST_ID} bytes long at most")));
+            return Err(Error::Refused(format!(
+                "a value's id may be {LONGEST_ID} bytes long at most"
+            )));
         }
         Ok(self.root.join("values").join(hex::encode(digest(&SHA256, id.as_bytes()))))
     }
 
     fn entries(&self, folder: &str) -> impl Iterator<Item = PathBuf> {
-        fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten().map(|entry| entry.path())
+        fs::read_dir(self.root.join(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.path())
     }
 
     fn lock(&self) -> Result<File> {
