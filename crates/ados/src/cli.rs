@@ -4,6 +4,7 @@ use std::env;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
+use clap::error::ErrorKind;
 use clap::{CommandFactory, Parser};
 
 use crate::commands::{Command, OWN_FAILURE, OWN_FAILURE_OF_RUN};
@@ -44,24 +45,39 @@ pub(crate) struct Global {
 /// Prints the help, the version or the mistake, and gives the exit status, when there is nothing to run.
 pub(crate) fn parse() -> Result<Cli, ExitCode> {
     Cli::try_parse().map_err(|error| {
-        let _ = error.print();
-        if !error.use_stderr() {
-            return ExitCode::SUCCESS;
-        }
-        if env::args_os()
-            .take_while(|argument| argument != "--")
-            .any(|argument| argument == "--json")
+        if !error.use_stderr()
+            || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand
         {
-            let text = error.render().to_string();
-            let message =
-                text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
-            CliError::new(message).with_hint("`ados --help` lists the commands").report_as_json();
+            let _ = error.print();
+            return if error.use_stderr() { OWN_FAILURE.into() } else { ExitCode::SUCCESS };
         }
         let partial = Cli::command().ignore_errors(true).try_get_matches().unwrap_or_default();
-        ExitCode::from(if matches!(partial.subcommand_name(), Some("run" | "start")) {
+        let json = env::args_os()
+            .take_while(|argument| argument != "--")
+            .any(|argument| argument == "--json");
+        explain(&error, partial.subcommand_name()).report(json);
+        if matches!(partial.subcommand_name(), Some("run" | "start")) {
             OWN_FAILURE_OF_RUN
         } else {
             OWN_FAILURE
-        })
+        }
+        .into()
+    })
+}
+
+/// Clap's complaint, in the form of every other error.
+fn explain(error: &clap::Error, command: Option<&str>) -> CliError {
+    let text = error.render().to_string();
+    let message = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    let similar = text
+        .lines()
+        .find_map(|line| line.trim().strip_prefix("tip: ").filter(|tip| tip.contains("similar")));
+    CliError::new(message.trim_end()).with_hint(match (similar, command) {
+        (Some(tip), _) => tip.into(),
+        (None, Some(name @ ("run" | "fix" | "create"))) if error.kind() == ErrorKind::UnknownArgument => {
+            format!("the command goes after `--`, as in `ados {name} -- make -j4`; `ados {name} --help` lists the options")
+        }
+        (None, Some(name)) => format!("`ados {name} --help` lists the options"),
+        (None, None) => "`ados --help` lists the commands".into(),
     })
 }

@@ -23,6 +23,7 @@ const SMALLEST_LOG: ByteSize = ByteSize::kib(64);
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
     pub model: Option<ModelConfig>,
+    #[serde(deserialize_with = "or_default")]
     limits: Limits,
     /// Shell text.
     notify: Option<String>,
@@ -113,6 +114,11 @@ impl Config {
             notify: self.notify.clone().map(Command::shell),
         }
     }
+}
+
+/// A section whose every line is commented out is null.
+fn or_default<'de, D: Deserializer<'de>>(from: D) -> Result<Limits, D::Error> {
+    Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 
 /// A scalar as it was written, whether YAML takes it for text or a number.

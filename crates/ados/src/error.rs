@@ -35,14 +35,10 @@ impl CliError {
             output::note(format_args!("{BOLD}hint:{BOLD:#} {}", safe(hint)));
         }
         if json {
-            self.report_as_json();
+            let _ = output::json(
+                &json!({"error": {"message": format!("{:#}", self.cause), "hint": self.hint}}),
+            );
         }
-    }
-
-    pub(crate) fn report_as_json(&self) {
-        let _ = output::json(
-            &json!({"error": {"message": format!("{:#}", self.cause), "hint": self.hint}}),
-        );
     }
 }
 

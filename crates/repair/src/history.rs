@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ados_diagnose::Category;
+use ados_diagnose::{Category, Error};
 use ados_workspace::Change;
 
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
@@ -204,8 +204,7 @@ impl History {
     fn add_run(&mut self, purpose: Purpose, result: RunResult) {
         let is_cheap_failure =
             !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
-        let is_compile_error =
-            matches!(result.diagnosis.category, Some(Category::Compile | Category::Syntax));
+        let is_compile_error = result.diagnosis.errors.first().is_some_and(is_from_compiler);
         self.run_due = (purpose == Purpose::First && is_cheap_failure && !is_compile_error)
             .then_some(Purpose::Confirm);
         self.last_purpose = Some(purpose);
@@ -246,4 +245,10 @@ impl Attempt {
 /// Whether a failure took so long that it is better trusted than repeated.
 pub(crate) fn is_dear(time: Duration) -> bool {
     time >= CHEAP
+}
+
+fn is_from_compiler(error: &Error) -> bool {
+    matches!(error.category, Category::Compile | Category::Syntax)
+        || (error.category == Category::Import
+            && matches!(error.tool.as_deref(), Some("rustc" | "cc" | "javac" | "tsc" | "go")))
 }

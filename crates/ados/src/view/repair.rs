@@ -184,7 +184,9 @@ fn advice(
         Category::Memory => Some("Give the command more memory, or less to do at once."),
         Category::Permission => Some("Check the permissions of what the error names."),
         Category::File => Some("Check that the file or program that the error names is there."),
-        Category::Dependency => Some("Check that the project's dependencies are installed."),
+        Category::Dependency => {
+            Some("Check that the tools and packages that the project needs are installed.")
+        }
         Category::Config => Some("Check the setting or variable that the error names."),
         Category::Timeout => Some("If the command is only slow, give it longer with --timeout."),
         _ => None,
@@ -207,7 +209,7 @@ fn advice(
                 "Tell the model what you know with --hint, or try a stronger one.".into()
             }
             None if repair.history.options.no_model => {
-                "No rule covers this; without --no-model, a model may.".into()
+                "No rule mended this; without --no-model, a model may.".into()
             }
             None => model_advice(context),
         },
@@ -222,7 +224,7 @@ fn model_advice(context: &Context) -> String {
     }
     let path = context.usual_config.as_deref().unwrap_or(local);
     format!(
-        "No rule covers this. To have a model try, set one in {}.",
+        "No rule mended this. To have a model try, set one in {}.",
         safe(&path.to_string_lossy())
     )
 }

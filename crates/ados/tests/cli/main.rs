@@ -1,5 +1,13 @@
 //! The binary, used as people and agents use it.
 
+mod attach;
+mod hosts;
+mod input;
+mod interruptions;
+mod logs;
+mod repairs;
 mod sandbox;
 mod sessions;
 mod stops;
+mod tmux;
+mod usage;

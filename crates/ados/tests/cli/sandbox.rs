@@ -99,6 +99,14 @@ impl Sandbox {
         self.ados(&[&["--json"], arguments].concat()).json()
     }
 
+    /// Whether any file in the state folder holds this text.
+    pub(crate) fn state_holds(&self, text: &str) -> bool {
+        let found =
+            Ran::of(self.command("grep").args(["-rqF", "-D", "skip", text]).arg(self.home()));
+        assert!(found.status < 2, "{found:?}");
+        found.status == 0
+    }
+
     /// Starts shell text in a detached session, and gives the id.
     pub(crate) fn detach(&self, text: &str) -> String {
         self.ados(&["run", "--detach", "-c", text]).success().stdout.trim().into()
@@ -163,4 +171,24 @@ pub(crate) fn without_terminal(command: &mut Command) -> &mut Command {
     use std::os::unix::process::CommandExt;
     // SAFETY: `setsid` is a bare system call.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) }
+}
+
+/// Asserts that a JSON object has these fields, among others.
+#[track_caller]
+pub(crate) fn assert_has(object: &Value, fields: Value) {
+    for (name, expected) in fields.as_object().unwrap() {
+        assert_eq!(object.get(name), Some(expected), "`{name}` of {object:#}");
+    }
+}
+
+/// The letter that `ps` shows, or `None` once the process has exited.
+pub(crate) fn process_state(pid: i32) -> Option<char> {
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    stat.rsplit_once(") ")?.1.chars().next().filter(|state| !"ZX".contains(*state))
+}
+
+/// For a process that the test started.
+pub(crate) fn send_signal(pid: &Value, signal: rustix::process::Signal) {
+    let pid = rustix::process::Pid::from_raw(pid.as_i64().unwrap() as i32).unwrap();
+    rustix::process::kill_process(pid, signal).unwrap();
 }

@@ -146,7 +146,9 @@ impl Keeper {
         self.last_traffic = Instant::now();
         self.log.append(&output);
         let effects = self.screen.feed(&output);
-        self.pty.queue_input(&effects.answers);
+        if !effects.answers.is_empty() {
+            self.pty.answer_query(effects.answers);
+        }
         for client in &mut self.clients {
             client.show(&output, &effects.shown, &self.screen);
         }

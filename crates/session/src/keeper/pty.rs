@@ -28,11 +28,14 @@ pub(super) struct Pty {
     pub device: PathBuf,
     pub device_number: u64,
     input: Vec<u8>,
+    /// While this is set, an answer that the terminal would echo waits here until someone reads.
+    /// Bytes on their way to a pipe may only look like a query, and the echo would end up among them.
+    withheld_answer: Option<Vec<u8>>,
 }
 
 impl Pty {
     /// Opens a terminal, and makes it this process's controlling one.
-    pub(super) fn open(size: Size) -> io::Result<Self> {
+    pub(super) fn open(size: Size, feeds_a_pipe: bool) -> io::Result<Self> {
         let master = pty::openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC)?;
         pty::unlockpt(&master)?;
         rustix::io::ioctl_fionbio(&master, true)?;
@@ -43,7 +46,15 @@ impl Pty {
         settings.input_modes |= InputModes::IUTF8;
         termios::tcsetattr(&slave, OptionalActions::Now, &settings)?;
         let device_number = slave.metadata()?.rdev();
-        let pty = Self { master: master.into(), slave, device, device_number, input: Vec::new() };
+        let withheld_answer = feeds_a_pipe.then(Vec::new);
+        let pty = Self {
+            master: master.into(),
+            slave,
+            device,
+            device_number,
+            input: Vec::new(),
+            withheld_answer,
+        };
         pty.resize(size);
         Ok(pty)
     }
@@ -93,7 +104,26 @@ impl Pty {
         output
     }
 
-    pub(super) fn queue_input(&mut self, bytes: &[u8]) {
+    pub(super) fn type_in(&mut self, bytes: &[u8]) {
+        self.withheld_answer = None;
+        self.queue_input(bytes);
+    }
+
+    pub(super) fn answer_query(&mut self, answer: Vec<u8>) {
+        match self.withheld_answer.is_some() && self.has_mode(LocalModes::ECHO) {
+            true => self.withheld_answer = Some(answer),
+            false => self.queue_input(&answer),
+        }
+    }
+
+    /// Says whether there was one.
+    pub(super) fn release_answer(&mut self) -> bool {
+        let answer = self.withheld_answer.as_mut().map(std::mem::take).unwrap_or_default();
+        self.queue_input(&answer);
+        !answer.is_empty()
+    }
+
+    fn queue_input(&mut self, bytes: &[u8]) {
         if self.input.len() < QUEUED_INPUT {
             self.input.extend_from_slice(bytes);
         }
@@ -118,8 +148,11 @@ impl Pty {
     }
 
     pub(super) fn reads_whole_lines(&self) -> bool {
-        termios::tcgetattr(&self.slave)
-            .is_ok_and(|settings| settings.local_modes.contains(LocalModes::ICANON))
+        self.has_mode(LocalModes::ICANON)
+    }
+
+    fn has_mode(&self, mode: LocalModes) -> bool {
+        termios::tcgetattr(&self.slave).is_ok_and(|settings| settings.local_modes.contains(mode))
     }
 
     pub(super) fn resize(&self, size: Size) {

@@ -150,7 +150,7 @@ impl Keeper {
     /// What is typed goes to the terminal and nowhere else: it may be a password.
     fn type_bytes(&mut self, bytes: &[u8]) {
         self.last_traffic = Instant::now();
-        self.pty.queue_input(bytes);
+        self.pty.type_in(bytes);
     }
 
     fn probe_input(&mut self) -> InputProbe {
@@ -162,7 +162,7 @@ impl Keeper {
         let verdict =
             input::judge(&self.processes(), foreground.as_raw_pid(), self.pty.device_number);
         // Whoever hears "waiting" must find the prompt in the log. It may also be a query, for us to answer.
-        if verdict == Verdict::NotWaiting || self.take_output(BURST) {
+        if verdict == Verdict::NotWaiting || self.take_output(BURST) || self.pty.release_answer() {
             return InputProbe::NotWaiting;
         }
         match verdict {

@@ -18,7 +18,7 @@ use super::pty::Pty;
 use super::{KILL_SIGNAL, Keeper};
 use crate::error::Doing;
 use crate::log::LogWriter;
-use crate::protocol::{self, Frame, Launch, Reply, Request, SOCKET_NAME};
+use crate::protocol::{self, Frame, Launch, Reply, Request, SOCKET_NAME, View};
 use crate::terminal::screen::Screen;
 use crate::{Ownership, Result, Signals, process, watch};
 
@@ -83,7 +83,8 @@ fn set_up(launch: &Launch) -> Result<Keeper> {
     let screen = Screen::new(launch.size);
     let signals = Signals::catch(&[libc::SIGCHLD, KILL_SIGNAL.as_raw()]).doing("catch signals")?;
     let listener = listen(&folder).ok();
-    let pty = Pty::open(screen.size()).doing("open a terminal")?;
+    let pty =
+        Pty::open(screen.size(), launch.view == Some(View::Stream)).doing("open a terminal")?;
     let command = pty.spawn(&session, launch.pass_stdin).doing("start the command")?;
 
     session.status = Status {

@@ -1,0 +1,162 @@
+//! Repairs that are cut off, or that meet each other or the user.
+
+use std::fs;
+use std::process::{Child, Stdio};
+
+use ados_store::{Command, Home, Kind, NewSession, Reason, State, Status, Store};
+use ados_testkit::require;
+use rustix::process::Signal;
+use serde_json::json;
+
+use crate::repairs::{BROKEN, outcomes, two_faults};
+use crate::sandbox::{ADOS, Ran, Sandbox, assert_has, send_signal, without_terminal};
+
+/// A repair held in the run that tests its first edit, until the gate is dropped.
+fn held_in_first_attempt(sandbox: &Sandbox) -> (Child, fs::File) {
+    Ran::of(sandbox.command("mkfifo").arg("../gate")).success();
+    let script = "if grep -q 'import json' app.py && mkdir ../held 2> /dev/null; then cat ../gate; fi; python3 app.py";
+    let mut fix = sandbox.command(ADOS);
+    fix.args(["fix", "--yes", "--json", "-c", script])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
+    let worker = without_terminal(&mut fix).spawn().unwrap();
+    (worker, fs::File::options().write(true).open(sandbox.outside("gate")).unwrap())
+}
+
+#[test]
+fn a_killed_worker_leaves_a_paused_repair_that_goes_on() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let (mut worker, _gate) = held_in_first_attempt(&sandbox);
+    worker.kill().unwrap();
+    worker.wait().unwrap();
+    assert_has(
+        &sandbox.json(&["show", "last"]),
+        json!({"state": "paused", "reason": "interrupted", "verdict": null}),
+    );
+    sandbox.ados(&["fix", "--yes", "--", "true"]).refused(2, "interrupted with an untested edit");
+
+    let report = sandbox.ados(&["fix", "--yes", "--json", "last"]).success().json();
+    assert_eq!(outcomes(&report), ["progress", "fixed"]);
+}
+
+#[test]
+fn ctrl_c_says_how_to_go_on_and_undo_closes_the_repair() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let (worker, _gate) = held_in_first_attempt(&sandbox);
+    send_signal(&worker.id().into(), Signal::INT);
+    Ran::from(worker.wait_with_output().unwrap()).refused(130, "was interrupted");
+
+    sandbox.ados(&["undo", "last"]).success();
+    assert_eq!(sandbox.read("app.py"), BROKEN);
+    assert_has(
+        &sandbox.json(&["show", "last"]),
+        json!({"state": "failed", "verdict": "not_fixed", "edits": "undone"}),
+    );
+}
+
+#[test]
+fn a_project_has_one_repair_at_a_time_and_kill_reverts_it() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let (mut worker, _gate) = held_in_first_attempt(&sandbox);
+    let id = sandbox.json(&["show", "last"])["id"].as_str().unwrap().to_owned();
+    for command in [&["fix", "--yes", "--", "true"][..], &["fix", &id], &["undo", &id]] {
+        sandbox.ados(command).refused(2, &format!("at work in this project: {id}"));
+    }
+    assert_eq!(sandbox.json(&["ls"]).as_array().unwrap().len(), 1);
+
+    assert_has(&sandbox.json(&["kill", &id]), json!({"state": "failed", "reason": "killed"}));
+    assert_eq!((worker.wait().unwrap().code(), sandbox.read("app.py")), (Some(143), BROKEN.into()));
+}
+
+#[test]
+fn what_the_user_edits_during_a_repair_is_not_the_repairs() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let (worker, gate) = held_in_first_attempt(&sandbox);
+    sandbox.write("app.py", sandbox.read("app.py") + "\n\n\n# mine\n");
+    sandbox.write("notes", "mine too");
+    drop(gate);
+    Ran::from(worker.wait_with_output().unwrap()).success();
+
+    assert!(!sandbox.ados(&["diff", "last"]).stdout.contains("mine"));
+    sandbox.ados(&["undo", "last"]).success();
+    assert_eq!(
+        (sandbox.read("app.py"), sandbox.read("notes")),
+        (format!("{BROKEN}\n\n\n# mine\n"), "mine too".into())
+    );
+}
+
+#[test]
+fn an_edit_that_the_user_has_built_on_is_left_in_place() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let (worker, gate) = held_in_first_attempt(&sandbox);
+    let edited = sandbox.read("app.py").replace("import json", "import json as");
+    sandbox.write("app.py", &edited);
+    drop(gate);
+
+    let report = Ran::from(worker.wait_with_output().unwrap()).json();
+    assert_has(
+        &report,
+        json!({"verdict": "not_fixed", "edits": "applied", "stopped": "an attempt could not be rolled back"}),
+    );
+    assert_eq!((outcomes(&report), sandbox.read("app.py")), (vec!["worse"], edited));
+}
+
+/// Copies a finished repair's events up to each point in turn, as if its worker had died there.
+#[test]
+fn a_repair_goes_on_from_any_event() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let id = sandbox.json(&["fix", "--yes", "--", "python3", "app.py"])["id"]
+        .as_str()
+        .unwrap()
+        .to_owned();
+    let store = Store::open(&Home::at(sandbox.home())).unwrap();
+    let whole = store.get(&id).unwrap();
+    let mut events = store.events(&id).unwrap();
+    events.retain(|event| event.kind != "status");
+    let half_mended = BROKEN.replace("import sys", "import json\nimport sys");
+    let versions = [BROKEN.into(), half_mended, sandbox.read("app.py")];
+
+    for cut in 0..=events.len() {
+        let copy = NewSession {
+            kind: Kind::Repair,
+            name: None,
+            parent: None,
+            project: whole.project.clone(),
+            cwd: whole.cwd.clone(),
+            command: Command::shell("python3 app.py".into()),
+            tool_env: whole.tool_env.clone(),
+            timeout: None,
+        };
+        let copy = store.create(&copy).unwrap().id;
+        store
+            .set_status(
+                &copy,
+                &Status {
+                    state: State::Paused,
+                    reason: Some(Reason::Interrupted),
+                    ..Status::default()
+                },
+            )
+            .unwrap();
+        events[..cut]
+            .iter()
+            .for_each(|event| store.record(&copy, &event.kind, &event.data).unwrap());
+        sandbox.write(
+            "app.py",
+            &versions[events[..cut].iter().filter(|event| event.kind == "applied").count()],
+        );
+
+        let report = sandbox.ados(&["fix", "--yes", "--json", &copy]).success().json();
+        assert_eq!(
+            (outcomes(&report), &sandbox.read("app.py")),
+            (vec!["progress", "fixed"], &versions[2]),
+            "after {cut} events"
+        );
+    }
+}
