@@ -219,6 +219,32 @@ def test_an_async_stop_awaits_for_a_client_while_the_loop_runs(ados):
     assert ados.last_line() == "got 6"
 
 
+def test_an_async_stop_that_awaits_holds_up_only_what_it_started(ados):
+    ados.run(
+        """
+        import asyncio
+        async def main():
+            gate = asyncio.Event()
+            print(await asyncio.gather(pal.do_async("a"), pal.do_async("b")))
+        asyncio.run(main())
+        """
+    )
+    while len(stops := ados.wait()["stops"]) < 2:
+        pass
+    a, b = (("--stop", stop["id"]) for stop in stops)
+    waiting = ados.start("debug", "eval", "last", *a, "print('waiting'); await gate.wait()")
+    ados.wait_for_output("waiting")
+    ados.debug("eval", *b, "1")
+    ados.debug("eval", *b, "gate.set()")
+    assert waiting.communicate()[0] == b"waiting\nTrue\n"
+    ados.debug("eval", *b, "1")
+    inner = ados.debug("eval", *a, "x = await pal.do_async('inner')")["next_stop"]
+    assert inner in ados("debug", "vars", "last", *a, status=2).stderr
+    for stop, result in ((b, "2"), (("--stop", inner), "1"), (a, "x")):
+        ados.debug("answer", *stop, "--result", result)
+    assert ados.last_line() == "[1, 2]"
+
+
 @pytest.mark.parametrize(
     "source",
     ["pal.do('go')", "import threading; threading.Thread(target=lambda: pal.do('go')).start()"],

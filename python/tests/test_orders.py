@@ -317,3 +317,17 @@ def test_a_cancelled_async_order_hands_the_prompt_on(scratch):
     )
     assert "pal: order: b\n" in iter(process.stderr.readline, "")
     assert process.communicate("u\npal.RESULT = 2\nc\n")[0].endswith("got 2\n")
+
+
+@pytest.mark.parametrize("answer", [("p big",), ("pal.EXEC = 'pal.RESULT = id(big)'",), ("n",)])
+def test_a_stop_keeps_none_of_the_programs_objects_alive(scratch, answer):
+    source = """
+    import gc, weakref
+    gc.disable()
+    def f():
+        big = type("Big", (), {})()
+        pal.do("go")
+        return weakref.ref(big)
+    print(f()() is None)
+    """
+    assert scratch.run(source, "u", *answer, "c").printed[-1] == "True"

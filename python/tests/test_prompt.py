@@ -5,6 +5,8 @@ import subprocess
 
 import pytest
 
+from ados import pal
+
 STEPPED = """
 def double(n):
     m = n * 2
@@ -160,3 +162,15 @@ def test_on_a_terminal_tab_completes(scratch):
     terminal = scratch.start_on_terminal("unmistakable = 6 * 7; pal.do('go')")
     terminal.answer("u", "p unmis\t")
     terminal.expect("42")
+
+
+def test_a_daemon_thread_at_the_prompt_lets_the_program_exit(scratch, key):
+    source = f"""
+    import threading
+    threading.Thread(target=pal.do, args=["go"], daemon=True).start()
+    pal.receive({key!r}, timeout=60)
+    """
+    terminal = scratch.start_on_terminal(source)
+    terminal.expect("(Pdb) ")
+    pal.send(key, "exit")
+    assert terminal.process.wait() == 0

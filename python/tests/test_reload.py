@@ -199,3 +199,26 @@ def test_what_cannot_be_updated_in_place_is_named(source, capsys):
     notes = capsys.readouterr().err
     assert "old maker.<locals>.closure keeps it" in notes
     assert "old Slotted keeps it: its __slots__ changed" in notes
+
+
+def test_an_overloaded_function_gets_its_last_definition(source):
+    stubs = "from typing import overload\n" + "@overload\ndef f(x): ...\n" * 2
+    held = source.load(f"{stubs}def f(x): return 'old'").f
+    source.edit("old", "new")
+    assert held(0) == "new"
+
+
+def test_a_class_that_its_metaclass_builds_into_things_is_replaced_whole(source, capsys):
+    module = source.load(
+        """
+        import functools
+        class Meta(type):
+            def __init__(cls, *_): cls.parse = functools.partial(cls)
+        class Model(metaclass=Meta):
+            def label(self): return "old"
+        """
+    )
+    live = module.Model()
+    source.edit("old", "new")
+    assert (type(module.Model.parse()), live.label()) == (module.Model, "new")
+    assert "old Model keeps it" in capsys.readouterr().err

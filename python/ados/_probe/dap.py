@@ -52,7 +52,7 @@ class Reply:
         self._output = Output()
         self.body: dict[str, Any] = {}
         self.before_sending: Callable[[], None] | None = None
-        self._stop = stop
+        self.stop = stop
         self._request = request
         self._is_sent = False
         self._ends_stop = False
@@ -65,14 +65,14 @@ class Reply:
         return nullcontext() if self.client is None else self._output
 
     def record(self, kind: str, data: dict[str, str]) -> None:
-        if (host := self._stop.host) is not None:
+        if (host := self.stop.host) is not None:
             texts = {key: show.cut(text, show.TEXT_LIMIT) for key, text in data.items()}
             source = "prompt" if self.client is None else "debug"
-            host.record(kind, {"stop": self._stop.id, "from": source, **texts})
+            host.record(kind, {"stop": self.stop.id, "from": source, **texts})
 
     def report(self, outcome: str, message: str | None = None, **result: object) -> None:
         """Notes what came of an answer: its `value`, or a `message` on why it was rejected."""
-        if self._stop.host is None:
+        if self.stop.host is None:
             return
         facts = {"outcome": outcome}
         if message is not None:
@@ -93,8 +93,8 @@ class Reply:
 
     def send(self) -> None:
         self._respond(success=True)
-        if self._ends_stop and self._stop.host is not None:
-            self._stop.host.close()
+        if self._ends_stop and self.stop.host is not None:
+            self.stop.host.close()
 
     def fail(self, refusal: Refusal) -> None:
         self.body = refusal.body
@@ -106,8 +106,8 @@ class Reply:
         self._is_sent = True
         if self.before_sending is not None:
             self.before_sending()
-        if self._ends_stop and self._stop.host is not None:
-            self._stop.host.confirm()
+        if self._ends_stop and self.stop.host is not None:
+            self.stop.host.confirm()
         if output := self._output.text():
             self.body["output"] = output
         request = {"request_seq": self._request.get("seq"), "command": self._request.get("command")}

@@ -172,6 +172,7 @@ class _Debugger(stepping.Stepper, pdb.Pdb):
         for frame, _ in prompt.stack:
             frame.f_globals.pop("__pdb_convenience_variables", None)
         self.forget()
+        vars(self).pop("curframe_locals", None)
         self._prompt, self.stdin, self.stdout = None, sys.stdin, sys.stdout
 
     def show_place(self) -> None:

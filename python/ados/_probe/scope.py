@@ -38,11 +38,10 @@ class Snippet:
         filename = _remember(source)
         tree: Any = compile(source, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         if returns_last_value and tree.body and isinstance(last := tree.body[-1], ast.Expr):
-            tree.body[-1] = ast.copy_location(_note_return(last.value), last)
+            tree.body[-1] = _note_return(last.value, last)
             self.has_value = True
         if "return" in source:
             tree.body = _without_returns(tree.body)
-        ast.fix_missing_locations(tree)
         code = compile(tree, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
         constants = (self._returned if _is_marker(c) else c for c in code.co_consts)
         self._code = code.replace(co_consts=tuple(constants))
@@ -143,7 +142,8 @@ def _without_returns(body: list[ast.stmt]) -> list[ast.stmt]:
     rewritten = rewriter.visit(ast.Module(body, [])).body
     if not rewriter.count:
         return body
-    return [ast.While(ast.Constant(True), [*rewritten, ast.Break()], [])]
+    once = ast.While(ast.Constant(True), [*rewritten, ast.Break()], [])
+    return [ast.fix_missing_locations(once)]
 
 
 class _ReturnsToBreaks(ast.NodeTransformer):
@@ -154,22 +154,19 @@ class _ReturnsToBreaks(ast.NodeTransformer):
             return node
         if isinstance(node, ast.Return):
             self.count += 1
-            steps = (_note_return(node.value or ast.Constant(None)), ast.Break())
-            return [ast.copy_location(step, node) for step in steps]
+            return [_note_return(node.value or ast.Constant(None), node), ast.Break()]
         before = self.count
         self.generic_visit(node)
         if self.count > before and isinstance(node, (ast.For, ast.AsyncFor, ast.While)):
-            onward = ast.If(_of_returned("happened"), [ast.Break()], [])
-            return [node, ast.copy_location(onward, node)]
+            happened = ast.Attribute(ast.Constant(_RETURNED), "happened", ast.Load())
+            return [node, ast.If(happened, [ast.Break()], [])]
         return node
 
 
-def _note_return(value: ast.expr) -> ast.stmt:
-    return ast.Expr(ast.Call(_of_returned("note"), [value], []))
-
-
-def _of_returned(attribute: str) -> ast.expr:
-    return ast.Attribute(ast.Constant(_RETURNED), attribute, ast.Load())
+def _note_return(value: ast.expr, at: ast.stmt) -> ast.stmt:
+    returned = ast.copy_location(ast.Constant(_RETURNED), at)
+    note = ast.copy_location(ast.Attribute(returned, "note", ast.Load()), at)
+    return ast.copy_location(ast.Expr(ast.copy_location(ast.Call(note, [value], []), at)), at)
 
 
 def _is_marker(constant: object) -> bool:

@@ -31,8 +31,11 @@ _BRACKETS: dict[type, tuple[str, str]] = {
     frozenset: ("frozenset({", "})"),
     deque: ("deque([", "])"),
 }
-_TEXTS = (str, bytes, bytearray)
-_HARMLESS = (type(None), bool, int, float, complex, range, type, types.FunctionType)
+# Types by their ids: hashing or comparing one may run its metaclass's code.
+_TEXTS = set(map(id, (str, bytes, bytearray)))
+_SCALARS = set(map(id, (type(None), bool, int, float, complex)))
+_ATOMS = _TEXTS | _SCALARS
+_HARMLESS = _SCALARS | {id(type), id(types.FunctionType)}
 
 
 def describe(value: object, limit: int = BRIEF_LIMIT) -> str:
@@ -63,9 +66,9 @@ class Describer:
         kind = type(value)
         if kind is int and value.bit_length() > _WIDEST_INT:
             return f"<int of {value.bit_length()} bits>"
-        if any(kind is harmless for harmless in _HARMLESS):
+        if id(kind) in _HARMLESS:
             return cut(repr(value), max(room, 40))
-        if any(kind is text for text in _TEXTS):
+        if id(kind) in _TEXTS:
             kept = max(room, 20)
             while len(start := repr(value[:kept])) > max(room, 40) + 20:
                 kept //= 2
@@ -128,6 +131,8 @@ class Describer:
 
 
 def count_children(value: object) -> int:
+    if id(type(value)) in _ATOMS:
+        return 0
     base = _container_base(value)
     return len(_attributes(value)) if base is None else int(base.__len__(value))
 

@@ -38,7 +38,9 @@ class Stepper(bdb.Bdb):
         # Frames that start or end from here on must be seen by the displaced tracer, or by none.
         running = _running_frames()
         self._is_tracing = False
-        for frame in running:
+        # Emptied as we go: the list holds this very frame, and so all its callers.
+        while running:
+            frame = running.pop(0)
             frame.f_trace = self._displaced_in.get(frame)
         self._displaced_in = {}
         sys.settrace(self._displaced)

@@ -40,7 +40,6 @@ class Stop:
         message: str | None,
         stack: list[Place],
         waiter: Waiter,
-        *,
         landing: FrameType | None = None,
     ) -> None:
         self.id = os.urandom(3).hex()
@@ -53,6 +52,9 @@ class Stop:
         self.thread = threading.current_thread()
         self.host: host.Host | None = None
         self.wants_prompt = True
+        # The stops whose code led to this one.
+        outer = registry.reply.get()
+        self.within: tuple[str, ...] = () if outer is None else (*outer.stop.within, outer.stop.id)
         self._server: Server | None = None
         self._prompt: Prompt | None = None
         self._is_running_code = False
@@ -71,7 +73,9 @@ class Stop:
             self._cleanup.callback(os.close, self._waker)
             self._cleanup.callback(registry.remove, self)
             self._details = details
-            self._may_block = deadline is None and self.waiter.blocks_thread
+            # Another thread left in `input` would abort the interpreter as it exits.
+            is_main = self.thread is threading.main_thread()
+            self._may_block = is_main and deadline is None and self.waiter.blocks_thread
             try:
                 self._open()
                 ending, why = await self._wait(deadline), "answered"
@@ -80,10 +84,13 @@ class Stop:
                 raise
             finally:
                 self._close(ending, why)
+                # They refer back to this stop, and would keep the program's objects alive.
+                self._server = self._prompt = None
         return ending
 
     def blocks(self, other: Stop) -> bool:
-        return other.thread is self.thread and (self.waiter.blocks_thread or other._is_running_code)
+        awaits_this = other._is_running_code and other.id in self.within
+        return other.thread is self.thread and (self.waiter.blocks_thread or awaits_this)
 
     def wake(self) -> None:
         os.write(self._waker, b"\0")
@@ -167,6 +174,7 @@ class Stop:
         if self._prompt is None or registry.prompt_holder() is not self:
             return None
         reply = Reply(self, None, {})
+        outer = registry.reply.set(reply)
         try:
             verdict = await self._prompt.serve(reply)
         except EOFError:
@@ -174,6 +182,8 @@ class Stop:
                 raise Unanswered("the prompt was quit", quit=True) from None
             self._give_up_prompt("standard input has ended")
             return None
+        finally:
+            registry.reply.reset(outer)
         if verdict == "quit":
             raise Unanswered("the prompt was quit", quit=True)
         return None if verdict is None else Ending(reply)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 import select
 import sys
 import time
@@ -62,14 +63,17 @@ class Cooperative:
         loop = asyncio.get_running_loop()
         woken = asyncio.Event()
         timer = loop.call_later(_time_left(deadline), woken.set)
-        for fd in fds:
+        # The loop takes one reader for a descriptor, and another task may be waiting on ours.
+        copies = [os.dup(fd) for fd in fds]
+        for fd in copies:
             loop.add_reader(fd, woken.set)
         try:
             await woken.wait()
         finally:
             timer.cancel()
-            for fd in fds:
+            for fd in copies:
                 loop.remove_reader(fd)
+                os.close(fd)
         return poll(fds, deadline=0)
 
     async def finish(self, coroutine: Coroutine[Any, Any, object]) -> None:

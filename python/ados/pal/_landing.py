@@ -7,13 +7,18 @@ from types import FrameType, FunctionType
 from typing import Any
 
 
-def landing_frame(slots: dict[str, Any], order: object, current_code: object) -> FrameType:
-    """A frame whose globals are the order's slots, so that `global RESULT; RESULT = 5` answers."""
-    # The frame holds on to its generator: one that is collected takes the locals with it.
-    generator = slots["__generator__"] = FunctionType(do.__code__, slots)(order, current_code)
-    next(generator)
-    frame: FrameType = generator.gi_frame
-    return frame
+class Landing:
+    """The frame's globals are the order's slots, so that `global RESULT; RESULT = 5` answers."""
+
+    def __init__(self, slots: dict[str, Any], order: object, current_code: object) -> None:
+        # Kept, since a generator that is collected takes the frame's locals with it.
+        self._generator = FunctionType(do.__code__, slots)(order, current_code)
+        next(self._generator)
+
+    @property
+    def frame(self) -> FrameType:
+        frame: FrameType = self._generator.gi_frame
+        return frame
 
 
 def do(order: object, current_code: object) -> Iterator[None]:

@@ -16,7 +16,7 @@ from .._probe.stop import Stop, Unanswered
 from .._probe.terminal import note
 from .._probe.waiting import Blocking, Cooperative, Waiter, run_blocking, seconds
 from . import AiException, LoopRequestException, NoAnswerError, _slots
-from ._landing import landing_frame
+from ._landing import Landing
 
 
 class Outcome(NamedTuple):
@@ -58,7 +58,7 @@ class Order:
         self.stack = frames.stack_from(caller)
         runnable = current_code if _is_code(current_code) else None
         self.slots: dict[str, Any] = {"EXEC": runnable, "RESULT": None, "EXCEPTION": None}
-        self.landing = landing_frame(self.slots, order, current_code)
+        self.landing = Landing(self.slots, order, current_code)
 
     def ask(self) -> Any:
         return run_blocking(self._rounds(Blocking())).deliver()
@@ -74,7 +74,7 @@ class Order:
         complaint = None
         try:
             while True:
-                stop = Stop(self.reason, self.message, self.stack, waiter, landing=self.landing)
+                stop = Stop(self.reason, self.message, self.stack, waiter, self.landing.frame)
                 try:
                     ending = await stop.serve(deadline, self._details(complaint))
                 except Unanswered as why:
@@ -98,8 +98,6 @@ class Order:
                 reply.send()
             registry.reply.reset(outer_reply)
             _slots.reset(outer_slots)
-            # The landing frame and the slots refer to each other.
-            self.slots.clear()
 
     def _details(self, complaint: str | None) -> dict[str, str]:
         code = self.current_code if isinstance(self.current_code, str) else None

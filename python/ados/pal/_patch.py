@@ -22,6 +22,9 @@ _FUNCTION_TRAITS = ("__code__", "__defaults__", "__kwdefaults__", "__doc__")
 _OWN_TO_CLASS = (types.MemberDescriptorType, types.GetSetDescriptorType)
 _WRAPPED_IN = ("__func__", "__wrapped__", "fget", "fset", "fdel", "func")
 _LRU_CACHE = type(lru_cache(len))
+_CODE_HOLDERS = (type, FunctionType, types.ModuleType)
+_DEEPEST_TIE = 4
+_WIDEST_SEARCH = 10_000
 _MISSING = object()
 
 
@@ -44,6 +47,7 @@ class Patch:
         # Where both have a name, the code that ran is the code that fresh functions have.
         self._new_code = {**_by_qualified_name(whole), **_by_qualified_name(ran)}
         self._undo: list[Callable[[], object]] = []
+        self._successors: dict[int, CodeType] = {}
         self._old_code = {id(f): (f, f.__code__) for f in _functions_of(namespace)}
 
     def undo(self) -> None:
@@ -59,14 +63,18 @@ class Patch:
             if is_ours and old.__qualname__ == new.__qualname__:
                 return self._merge_class(old, new)
         elif self._is_plain_function(old) and self._is_plain_function(new):
-            # A name that several functions share is no evidence that these two are one.
-            is_named = len(self._new_code.get(new.__qualname__, ())) == 1
-            is_fresh = id(new) not in self._old_code
-            if is_named and is_fresh and old.__qualname__ == new.__qualname__:
-                self._copy_function(old, new)
-                self._set(old, "__dict__", {**vars(old), **vars(new)})
-                return old
+            if id(new) not in self._old_code and old.__qualname__ == new.__qualname__:
+                return self._merge_function(old, new)
         return new
+
+    def _merge_function(self, old: FunctionType, new: FunctionType) -> FunctionType:
+        if len(self._new_code.get(new.__qualname__, ())) > 1:
+            # The name may yet be defined again, and the last definition is the one that counts.
+            self._successors[id(old)] = new.__code__
+            return new
+        self._copy_function(old, new)
+        self._set(old, "__dict__", {**vars(old), **vars(new)})
+        return old
 
     def update_functions(self) -> None:
         """Reaches the rest: methods, closures, decorated functions, those kept in registries."""
@@ -83,6 +91,7 @@ class Patch:
             for function, code in functions:
                 if function.__code__ is code and name in new_code:
                     counterpart = _counterpart(code, lines, new_code[name])
+                    counterpart = self._successors.get(id(function), counterpart)
                     self._update(name, function, counterpart, fresh)
         for cache in gc.get_objects():
             if type(cache) is _LRU_CACHE and id(cache.__wrapped__) in self._old_code:
@@ -148,6 +157,8 @@ class Patch:
             return "its fields changed"
         if issubclass(new, enum.Enum) and _members(old) != _members(new):
             return "its members changed"
+        if not issubclass(new, enum.Enum) and _is_built_into_members(new):
+            return "its metaclass ties what it builds to one class"
         if old.__bases__ != new.__bases__:
             try:
                 self._set(old, "__bases__", new.__bases__)
@@ -210,6 +221,19 @@ def _counterpart(code: CodeType, lines: list[int], new: list[CodeType]) -> CodeT
     if len(lines) == len(new) == len({each.co_firstlineno for each in new}):
         return sorted(new, key=lambda each: each.co_firstlineno)[lines.index(code.co_firstlineno)]
     return None
+
+
+def _is_built_into_members(made: type) -> bool:
+    """As a pydantic model is into its validator, which would go on making instances of `made`."""
+    if type(made) is type:
+        return False
+    reached = [member for member in vars(made).values() if type(member) not in _OWN_TO_CLASS]
+    for _ in range(_DEEPEST_TIE):
+        data = [each for each in reached if not issubclass(type(each), _CODE_HOLDERS)]
+        reached = gc.get_referents(*data[:_WIDEST_SEARCH])
+        if any(each is made for each in reached):
+            return True
+    return False
 
 
 def _members(enumeration: Any) -> list[tuple[str, object]]:
