@@ -1,8 +1,9 @@
 //! The one path that every change takes: checkpoint, apply, run, judge, and keep or roll back.
 
 use ados_diagnose::Error as LoggedError;
-use ados_workspace::{Change, Error as WorkspaceError};
+use ados_workspace::{Change, Error as WorkspaceError, WrittenLine};
 
+use crate::blame::is_to_blame;
 use crate::event::{Cause, Event, Judgement, Purpose};
 use crate::history::{Attempt, Stage};
 use crate::judge::judge;
@@ -29,9 +30,10 @@ impl Worker<'_> {
                     };
                     let file =
                         self.repair.session.cwd.join(file).canonicalize().unwrap_or_default();
-                    written.iter().any(|(path, lines)| {
-                        self.workspace.root().join(path) == file && lines.contains(&line)
-                    })
+                    let is_there = |written: &&WrittenLine| {
+                        written.number == line && self.workspace.root().join(&written.path) == file
+                    };
+                    written.iter().find(is_there).is_some_and(|written| is_to_blame(written, error))
                 };
                 self.record(Event::Judged(judge(
                     &self.repair.history.states,

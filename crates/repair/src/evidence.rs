@@ -45,15 +45,20 @@ pub(crate) fn result_of(
         diagnosis = Diagnosis { tests: diagnosis.tests, ..Diagnosis::default() };
     }
     let Diagnosis { step, command, excerpt, errors, .. } = &mut diagnosis;
-    let of_errors = errors.iter_mut().flat_map(|error| {
-        [&mut error.message, &mut error.detail].into_iter().chain(&mut error.test)
-    });
-    for text in of_errors.chain(step).chain(command).chain([excerpt]) {
+    errors.iter_mut().for_each(|error| redact_error(error, redactor));
+    for text in step.iter_mut().chain(command).chain([excerpt]) {
         *text = redactor.redact(text).into();
     }
     let (timed_out, time) =
         (run.status.reason == Some(Reason::Timeout), run.elapsed().unwrap_or_default());
     Ok(RunResult { run: run.id.clone(), passed, timed_out, wanted_input: false, time, diagnosis })
+}
+
+fn redact_error(error: &mut ados_diagnose::Error, redactor: &Redactor) {
+    for text in [&mut error.message, &mut error.detail].into_iter().chain(&mut error.test) {
+        *text = redactor.redact(text).into();
+    }
+    error.repeats.iter_mut().for_each(|repeat| redact_error(repeat, redactor));
 }
 
 /// Rewrites the files that are in the project as paths from `cwd`.

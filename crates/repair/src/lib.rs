@@ -5,6 +5,7 @@
 //! way as one that wasn't.
 
 mod attempt;
+mod blame;
 mod error;
 mod event;
 pub mod evidence;

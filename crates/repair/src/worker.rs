@@ -154,6 +154,7 @@ impl<'a> Worker<'a> {
         setup.options.hint = setup.options.hint.map(|hint| self.redactor.redact(&hint).into());
         self.record(Event::Working(setup.options.clone()))?;
         self.end_earlier_runs()?;
+        self.read_failure_again()?;
         while self.repair.history.conclusion.is_none() {
             let history = &self.repair.history;
             if let Some(purpose) = history.run_due {
@@ -288,6 +289,19 @@ impl<'a> Worker<'a> {
             _ => self.publish(State::Failed, Some(Reason::Exit))?,
         }
         Ok(self.repair)
+    }
+
+    /// Events leave out the repeats of an error, which rules mend along with it.
+    fn read_failure_again(&mut self) -> Result<()> {
+        let sessions = self.repair.sessions;
+        if let Some(current) = self.repair.history.states.last_mut()
+            && let Ok(run) = sessions.get(&current.run)
+            && run.status.state.has_ended()
+        {
+            current.diagnosis =
+                evidence::result_of(sessions, &run, &self.redactor).map_err(Error::Log)?.diagnosis;
+        }
+        Ok(())
     }
 
     /// A dead worker's run ends by itself, but must have done so before the files change again.

@@ -34,6 +34,7 @@ mod stat_cache;
 mod transaction;
 mod undo;
 mod workspace;
+mod written;
 
 pub use change::{Change, Effect};
 pub use checkpoint::{Checkpoint, LeftOut, LeftOutReason};
@@ -46,3 +47,4 @@ pub use project::Project;
 pub use restore::Restored;
 pub use shadow::Shadow;
 pub use workspace::Workspace;
+pub use written::WrittenLine;

@@ -1,13 +1,9 @@
-//! Showing changes: as a patch for `git apply`, and as the lines that they wrote.
-
-use std::ops::Range;
-use std::path::PathBuf;
+//! Showing changes as a patch for `git apply`.
 
 use crate::change::{Change, PERMISSION_BITS, Step, Version, by_path, git_mode};
 use crate::error::Result;
 use crate::git::Blobs;
 use crate::import::Import;
-use crate::lines;
 use crate::undo::{join, replay};
 use crate::workspace::Workspace;
 
@@ -45,26 +41,6 @@ impl Workspace {
             patch.extend(self.shadow.git("diff-tree").args(options).output()?);
         }
         Ok(patch)
-    }
-
-    /// The 1-based lines that `change` wrote, counted in the new files, with paths relative to the
-    /// project root. Lines that were only deleted give no range.
-    pub fn written_lines(&self, change: &Change) -> Result<Vec<(PathBuf, Range<u32>)>> {
-        let _hold = self.shadow.hold()?;
-        let mut blobs = self.shadow.blobs();
-        let mut written = Vec::new();
-        for step in &change.files {
-            let Some(after) = step.after.as_ref().filter(|after| !after.is_symlink()) else {
-                continue;
-            };
-            let old =
-                step.before.as_ref().map_or(Ok(Vec::new()), |before| blobs.get(&before.blob))?;
-            let new = blobs.get(&after.blob)?;
-            let hunks = lines::hunks(&lines::split(&old), &lines::split(&new));
-            let hunks = hunks.iter().filter(|hunk| !hunk.new.is_empty());
-            written.extend(hunks.map(|hunk| (step.path.to_path_buf(), lines::numbered(&hunk.new))));
-        }
-        Ok(written)
     }
 }
 

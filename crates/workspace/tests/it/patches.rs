@@ -96,8 +96,14 @@ fn written_lines_count_in_the_new_files() {
     let edits =
         [replace("a", "1\n", ""), replace("a", "4", "x\ny"), create("b", "x\ny"), delete("gone")];
     let change = project.workspace.plan(&edits).unwrap();
+    let written = |change| project.workspace.written_lines(&change).unwrap().into_iter();
+    let places: Vec<_> =
+        written(change).map(|line| format!("{}:{}", line.path.display(), line.number)).collect();
+    assert_eq!(places, ["a:3", "a:4", "b:1", "b:2"]);
+
+    let change = project.workspace.plan(&[replace("gone", "x", "x + 1")]).unwrap();
     assert_eq!(
-        project.workspace.written_lines(&change).unwrap(),
-        [("a".into(), 3..5), ("b".into(), 1..3)]
+        written(change).map(|line| line.text[line.new].to_vec()).collect::<Vec<_>>(),
+        [b" + 1"]
     );
 }

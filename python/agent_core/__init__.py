@@ -1,0 +1,1 @@
+"""Another name for parts of `ados`."""
