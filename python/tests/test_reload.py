@@ -205,7 +205,8 @@ def test_an_overloaded_function_gets_its_last_definition(source):
     stubs = "from typing import overload\n" + "@overload\ndef f(x): ...\n" * 2
     held = source.load(f"{stubs}def f(x): return 'old'").f
     source.edit("old", "new")
-    assert held(0) == "new"
+    source.edit("new", "3rd")
+    assert held(0) == "3rd"
 
 
 def test_a_class_that_its_metaclass_builds_into_things_is_replaced_whole(source, capsys):

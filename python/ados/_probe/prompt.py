@@ -172,7 +172,9 @@ class _Debugger(stepping.Stepper, pdb.Pdb):
         for frame, _ in prompt.stack:
             frame.f_globals.pop("__pdb_convenience_variables", None)
         self.forget()
+        # Some versions of pdb hold on to these, and so to the program's objects.
         vars(self).pop("curframe_locals", None)
+        self.enterframe = None
         self._prompt, self.stdin, self.stdout = None, sys.stdin, sys.stdout
 
     def show_place(self) -> None:

@@ -63,14 +63,15 @@ class Patch:
             if is_ours and old.__qualname__ == new.__qualname__:
                 return self._merge_class(old, new)
         elif self._is_plain_function(old) and self._is_plain_function(new):
-            if id(new) not in self._old_code and old.__qualname__ == new.__qualname__:
+            is_fresh = id(new) not in self._old_code
+            if is_fresh and old.__qualname__ == new.__qualname__:
                 return self._merge_function(old, new)
         return new
 
     def _merge_function(self, old: FunctionType, new: FunctionType) -> FunctionType:
         if len(self._new_code.get(new.__qualname__, ())) > 1:
             # The name may yet be defined again, and the last definition is the one that counts.
-            self._successors[id(old)] = new.__code__
+            self._successors[id(old.__code__)] = new.__code__
             return new
         self._copy_function(old, new)
         self._set(old, "__dict__", {**vars(old), **vars(new)})
@@ -91,7 +92,7 @@ class Patch:
             for function, code in functions:
                 if function.__code__ is code and name in new_code:
                     counterpart = _counterpart(code, lines, new_code[name])
-                    counterpart = self._successors.get(id(function), counterpart)
+                    counterpart = self._successors.get(id(code), counterpart)
                     self._update(name, function, counterpart, fresh)
         for cache in gc.get_objects():
             if type(cache) is _LRU_CACHE and id(cache.__wrapped__) in self._old_code:
