@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use ados_session::Sessions;
 use ados_store::{Command, Home, Kind, NewSession, Session};
-use ados_workspace::Project;
+use ados_workspace::{Project, Workspace};
 
 use crate::cli::Global;
 use crate::config::Config;
@@ -73,6 +73,10 @@ impl Context {
 
     pub(crate) fn sessions(&self) -> Result<&Sessions> {
         once(&self.sessions, || Ok(Sessions::open(self.home()?.clone())?))
+    }
+
+    pub(crate) fn workspace(&self) -> Result<Workspace> {
+        Ok(Workspace::open(&self.project, &self.home()?.shadows())?)
     }
 
     /// A session to run `command` here, with the tools that this process would use.

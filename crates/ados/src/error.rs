@@ -60,4 +60,5 @@ macro_rules! from_error_with_hint {
 
 from_error_with_hint!(ados_debug::Error);
 from_error_with_hint!(ados_model::ModelError, ados_repair::Error);
+from_error_with_hint!(ados_workspace::Error);
 from_error_with_hint!(ados_session::Error, ados_store::Error);

@@ -1,7 +1,7 @@
 //! Freeing the space that a shadow takes.
 //!
-//! Choose pins, ask what [`Shadow::freed_by`] them for a dry run, [`Shadow::unpin`] them, and
-//! [`Shadow::prune`] once at the end.
+//! Choose pins, [`Shadow::unpin`] them, and [`Shadow::prune`] once at the end. [`Shadow::size_of`]
+//! tells beforehand what that would leave.
 
 use std::fs;
 use std::os::unix::fs::MetadataExt;
@@ -46,24 +46,21 @@ impl Shadow {
         Ok(pins)
     }
 
-    /// The pins older than `time` that no session owns. An owner's go with [`Self::release`].
-    pub fn older_than(&self, time: Timestamp) -> Result<Vec<Pin>> {
-        Ok(self.pins()?.into_iter().filter(|pin| pin.owner.is_none() && pin.time < time).collect())
-    }
-
-    /// Drops all of a session's pins. Its changes can no longer be shown or undone.
-    pub fn release(&self, owner: &str) -> Result<()> {
+    /// Drops all of a session's pins, and says whether it had any. Its changes can no longer be
+    /// shown or undone.
+    pub fn release(&self, owner: &str) -> Result<bool> {
         let mut pins = self.pins()?;
         pins.retain(|pin| pin.owner.as_deref() == Some(owner));
-        self.unpin(&pins)
+        self.unpin(&pins).map(|()| !pins.is_empty())
     }
 
-    /// The compressed size of what only these pins hold.
-    pub fn freed_by(&self, dropped: &[Pin]) -> Result<u64> {
+    /// The compressed size of what these pins hold, with what they share counted once.
+    pub fn size_of(&self, pins: &[Pin]) -> Result<u64> {
         let _hold = self.hold()?;
-        let all = self.pins()?;
-        let kept: Vec<_> = all.iter().filter(|pin| !dropped.contains(pin)).cloned().collect();
-        Ok(self.held_by(&all)?.saturating_sub(self.held_by(&kept)?))
+        let references: String = pins.iter().map(|pin| pin.reference() + "\n").collect();
+        let options = ["--objects", "--disk-usage", "--ignore-missing", "--stdin"];
+        let size = self.git("rev-list").args(options).output_for(&references)?;
+        Ok(String::from_utf8_lossy(&size).trim().parse().unwrap_or(0))
     }
 
     pub fn unpin(&self, pins: &[Pin]) -> Result<()> {
@@ -110,12 +107,6 @@ impl Shadow {
         self.git("prune").args(["--expire=now"]).output()?;
         self.git("repack").args(["-a", "-d", "-q", "-n", "--no-write-bitmap-index"]).output()?;
         Ok(size.saturating_sub(self.size()))
-    }
-
-    fn held_by(&self, pins: &[Pin]) -> Result<u64> {
-        let references: String = pins.iter().map(|pin| pin.reference() + "\n").collect();
-        let git = self.git("rev-list").args(["--objects", "--disk-usage", "--stdin"]);
-        Ok(String::from_utf8_lossy(&git.output_for(&references)?).trim().parse().unwrap_or(0))
     }
 
     /// Removes what killed processes left. The caller holds the shadow alone.

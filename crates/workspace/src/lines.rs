@@ -64,7 +64,7 @@ pub(crate) fn merge(
         if nearby().any(|hunk| hunk.old == ours.old && current[hunk.new.clone()] == *new) {
             continue;
         }
-        if let Some(hunk) = nearby().find(|hunk| collide(&ours, new, hunk, &current)) {
+        if let Some(hunk) = nearby().find(|hunk| collide(&ours, hunk)) {
             overlaps.push(numbered(&hunk.new));
             continue;
         }
@@ -90,15 +90,10 @@ pub(crate) fn merge(
 }
 
 /// Whether two hunks that touch in the base can't both be kept.
-fn collide(ours: &Hunk, our_lines: &[&[u8]], theirs: &Hunk, current: &[&[u8]]) -> bool {
+fn collide(ours: &Hunk, theirs: &Hunk) -> bool {
     let crosses = ours.old.start < theirs.old.end && theirs.old.start < ours.old.end;
-    // Two insertions at one place have no order, and lines that they put back would be doubled.
-    let doubles = ours.old.is_empty()
-        && (theirs.old.is_empty()
-            || current[theirs.new.clone()]
-                .windows(our_lines.len())
-                .any(|lines| lines == our_lines));
-    crosses || doubles
+    // Nothing says on which side of their new lines an insertion belongs.
+    crosses || (ours.old.is_empty() && !theirs.new.is_empty())
 }
 
 #[cfg(test)]

@@ -2,10 +2,12 @@
 
 mod approve;
 mod attach;
+mod checkpoint;
 mod create;
 mod debug;
 mod diff;
 mod fix;
+mod gc;
 mod kill;
 mod listen;
 mod logs;
@@ -75,7 +77,7 @@ pub(crate) enum Command {
     Resume(SessionArgument),
     /// End a session and every process of it
     Kill(SessionArgument),
-    /// Delete sessions that have ended, with their logs
+    /// Delete sessions that have ended, with their logs and checkpoints
     Rm(rm::Args),
     /// Look into a stopped program, and answer its order
     Debug(debug::Args),
@@ -83,6 +85,11 @@ pub(crate) enum Command {
     Listen(listen::Args),
     /// Read and write the values that programs share
     Value(value::Args),
+    /// Delete old sessions and checkpoints, of every project
+    Gc(gc::Args),
+    /// Save this project's files, and compare or go back later
+    #[command(subcommand)]
+    Checkpoint(checkpoint::Command),
 }
 
 impl Command {
@@ -111,6 +118,8 @@ impl Command {
             Self::Debug(args) => debug::run(args, context),
             Self::Listen(args) => listen::run(args, context),
             Self::Value(args) => value::run(args, context),
+            Self::Gc(args) => gc::run(args, context),
+            Self::Checkpoint(command) => checkpoint::run(command, context),
         }
     }
 

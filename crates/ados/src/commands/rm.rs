@@ -1,5 +1,7 @@
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
+use ados_workspace::Shadow;
 use bytesize::ByteSize;
 use serde_json::json;
 
@@ -18,9 +20,19 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let sessions = context.sessions()?;
     let named = args.ids.iter().map(|id| context.session(id)).collect::<Result<Vec<_>>>()?;
     let mut freed = 0;
+    let mut to_prune = BTreeMap::new();
     for session in &named {
         freed += sessions.disk_usage(session)?;
         sessions.remove(session)?;
+        // After the removal, which refuses a live session. `gc` finds pins left without an owner.
+        if let Some(shadow) = Shadow::find(&sessions.home().shadows(), &session.project)
+            && shadow.release(&session.id)?
+        {
+            to_prune.insert(&session.project, shadow);
+        }
+    }
+    for shadow in to_prune.values() {
+        freed += shadow.prune()?;
     }
     match context.json {
         true => output::json(

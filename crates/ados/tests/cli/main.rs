@@ -1,6 +1,8 @@
 //! The binary, used as people and agents use it.
 
 mod attach;
+mod checkpoint;
+mod gc;
 mod hosts;
 mod input;
 mod interruptions;
