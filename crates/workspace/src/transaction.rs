@@ -28,6 +28,7 @@ use crate::shadow;
 use crate::workspace::Workspace;
 
 const JOURNAL: &str = "journal";
+const OWNER_WRITE: u32 = 0o200;
 
 impl Workspace {
     /// Writes all of `change` or none of it. It fails with [`Error::ChangedSincePreview`] unless
@@ -136,18 +137,21 @@ enum Done {
 impl<'a> Transaction<'a> {
     fn begin(workspace: &'a Workspace, change: &'a Change) -> Result<Self> {
         let root = workspace.root.as_path();
-        let doomed: BTreeSet<_> = change
+        let is_writable = |mode: &u32| mode & OWNER_WRITE != 0;
+        let stays_writable = |step: &Step<u32>| {
+            step.after.is_some() && step.before.iter().chain(&step.after).all(is_writable)
+        };
+        let unfit: BTreeSet<_> = change
             .folders
             .iter()
-            .filter(|step| step.after.is_none())
+            .filter(|step| !stays_writable(step))
             .map(|step| &step.path)
             .collect();
         let mut journal = Journal { token: shadow::new_id(), folders: BTreeSet::new() };
         let mut files = Vec::new();
         for (index, step) in change.files.iter().enumerate() {
-            // The nearest folder that is there throughout.
-            let lasts =
-                |folder: &RelPath| !doomed.contains(folder) && is_folder(&root.join(folder));
+            // The nearest folder that can be written throughout.
+            let lasts = |folder: &RelPath| !unfit.contains(folder) && is_folder(&root.join(folder));
             let folder = step.path.folders().take_while(lasts).last().unwrap_or_default();
             let name =
                 |side| root.join(&folder).join(format!(".ados-{}-{index}.{side}", journal.token));
@@ -174,6 +178,15 @@ impl<'a> Transaction<'a> {
 
     fn switch(&mut self) -> Result<()> {
         let Self { root, files, folders, done } = self;
+        // A read-only folder that is to change or go may have files to change first.
+        for step in folders.iter() {
+            if let Some(mode) = step.before.filter(|mode| mode & OWNER_WRITE == 0)
+                && disk::metadata(root, &step.path)
+                    .is_ok_and(|found| found.is_some_and(|found| found.is_dir()))
+            {
+                set_folder_mode(root.join(&step.path), mode | OWNER_WRITE, done)?;
+            }
+        }
         for slot in files.iter().filter(|slot| slot.step.after.is_none()) {
             fs::rename(&slot.file, &slot.old).doing("delete", &slot.file)?;
             slot.confirm_displaced(done)?;
@@ -200,15 +213,7 @@ impl<'a> Transaction<'a> {
             slot.put(done)?;
         }
         // Last and from the inside out, since a mode may forbid writing.
-        for (folder, mode) in modes.into_iter().rev() {
-            let old = fs::metadata(&folder).doing("read", &folder)?.permissions();
-            if old.mode() & PERMISSION_BITS != mode {
-                fs::set_permissions(&folder, Permissions::from_mode(mode))
-                    .doing("write", &folder)?;
-                done.push(Done::SetMode(folder, old));
-            }
-        }
-        Ok(())
+        modes.into_iter().rev().try_for_each(|(folder, mode)| set_folder_mode(folder, mode, done))
     }
 
     /// Goes on past a failure, and reports the first.
@@ -288,6 +293,15 @@ fn make_folders(
         }
     }
     Ok(is_new)
+}
+
+fn set_folder_mode(folder: PathBuf, mode: u32, done: &mut Vec<Done>) -> Result<()> {
+    let old = fs::metadata(&folder).doing("read", &folder)?.permissions();
+    if old.mode() & PERMISSION_BITS != mode {
+        fs::set_permissions(&folder, Permissions::from_mode(mode)).doing("write", &folder)?;
+        done.push(Done::SetMode(folder, old));
+    }
+    Ok(())
 }
 
 /// Gives `from` the name `to`, unless that is taken.

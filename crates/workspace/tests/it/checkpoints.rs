@@ -40,6 +40,24 @@ fn a_plain_folder_is_restored_and_the_restore_can_be_taken_back() {
 }
 
 #[test]
+fn folders_made_read_only_are_restored_and_back() {
+    let project = Scratch::new(&[("src/a", "1")]);
+    let (first, checkpoint) = (project.tree(), project.workspace.checkpoint("").unwrap());
+    project.write("src/a", "2");
+    project.write("new/b", "");
+    project.chmod("src", 0o555);
+    project.chmod("new", 0o555);
+    let second = project.tree();
+
+    let saved = project.workspace.restore(&checkpoint).unwrap().saved;
+    assert_eq!(project.tree(), first);
+    project.workspace.restore(&saved).unwrap();
+    assert_eq!(project.tree(), second);
+    // So that the scratch folder can be removed.
+    project.workspace.restore(&checkpoint).unwrap();
+}
+
+#[test]
 fn checkpoints_are_found_by_id_prefix_or_last() {
     let project = Scratch::new(&[("a", "")]);
     let find = |name: &str| project.workspace.find_checkpoint(name);
