@@ -10,6 +10,9 @@ use crate::pattern::{Captures, Pattern};
 use crate::rule::{Kind, Rule};
 use crate::{TestCounts, counts, tools};
 
+/// Past this many findings, those in the middle make room.
+const FINDINGS: usize = 8000;
+
 #[derive(Default)]
 pub(crate) struct Parsed<'l> {
     /// In the order of the log.
@@ -39,6 +42,9 @@ pub(crate) fn parse(lines: &[Line]) -> Parsed<'_> {
                         continue;
                     };
                     next = finding.span.end.max(next);
+                    if parsed.findings.len() == FINDINGS {
+                        parsed.findings.drain(FINDINGS / 2..FINDINGS / 4 * 3);
+                    }
                     parsed.findings.push(finding);
                 }
             }

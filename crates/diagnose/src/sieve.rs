@@ -13,6 +13,8 @@ use aho_corasick::{AhoCorasick, Match, MatchKind};
 use crate::{fingerprint, log, parse, words};
 
 const PAGE_BYTES: usize = 16 * 1024;
+/// A clean line takes far more memory than a short one does in the log.
+const PAGE_ROWS: usize = 512;
 const HEAD_PAGES: usize = 4;
 const TAIL_PAGES: usize = 128;
 /// Of the pages in between, this many of the first and this many of the last are kept at each heat.
@@ -117,7 +119,7 @@ impl Sieve {
             self.open.extend_from_slice(now);
             bytes = later;
             if self.open.len() == PAGE_BYTES {
-                self.close_page();
+                self.close_pages();
             }
         }
     }
@@ -150,13 +152,24 @@ impl Sieve {
         stretches
     }
 
-    fn close_page(&mut self) {
-        let end = memchr::memrchr(b'\n', &self.open).map_or(PAGE_BYTES, |end| end + 1);
-        let mut rest = Vec::with_capacity(PAGE_BYTES);
-        rest.extend_from_slice(&self.open[end..]);
-        let mut bytes = std::mem::replace(&mut self.open, rest);
-        bytes.truncate(end);
+    /// Empties the full buffer, but for a line that is still unfinished.
+    fn close_pages(&mut self) {
+        let mut open = std::mem::take(&mut self.open);
+        let complete = memchr::memrchr(b'\n', &open).map_or(open.len(), |end| end + 1);
+        let mut rest = &open[..complete];
+        while !rest.is_empty() {
+            let most = memchr::memchr2_iter(b'\n', b'\r', rest)
+                .nth(PAGE_ROWS)
+                .map_or(rest.len(), |end| end + 1);
+            let end = memchr::memrchr(b'\n', &rest[..most]).map_or(most, |end| end + 1);
+            self.close_page(rest[..end].to_vec());
+            rest = &rest[end..];
+        }
+        open.drain(..complete);
+        self.open = open;
+    }
 
+    fn close_page(&mut self, bytes: Vec<u8>) {
         let heat = self.heat(&bytes);
         self.has_error |= heat == Heat::Hot;
         if let Some(previous) = self.tail.back_mut() {

@@ -5,6 +5,9 @@ use std::ops::Range;
 use crate::log::Line;
 use crate::pattern::{Pattern, pattern};
 
+/// More stages than any image builds at once. Each costs a search for its heading.
+const STAGES: usize = 50;
+
 pub(crate) struct Outcome {
     /// As the caller or the log's last lines give it.
     pub(crate) failed: Option<bool>,
@@ -168,7 +171,8 @@ fn instruction(text: &str, output: Range<usize>) -> Step {
 }
 
 fn buildkit(lines: &[Line], within: &Range<usize>) -> Option<Step> {
-    let mut verdicts = find(lines, within.clone(), " ERROR", pattern!(r"^#\d+ ERROR[: ]"));
+    let mut verdicts =
+        find(lines, within.clone(), " ERROR", pattern!(r"^#\d+ ERROR[: ]")).take(STAGES);
     // Stages that run beside the failed one are cancelled, and a cache that can't be had is no failure.
     let plain = verdicts.find_map(|end| {
         let heading = format!("{} [", lines[end].text.split(' ').next()?);

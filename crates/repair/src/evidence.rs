@@ -75,6 +75,8 @@ fn ending(run: &Session) -> Option<String> {
             "error: the command was terminated by {}",
             ados_session::signal_name(signal)
         )),
+        (Reason::Killed, _) => Some("error: the session was killed on request".into()),
+        (Reason::Lost, _) => Some("error: the session was lost when its keeper died".into()),
         _ => None,
     }
 }

@@ -13,3 +13,4 @@ mod sessions;
 mod stops;
 mod tmux;
 mod usage;
+mod why;

@@ -33,9 +33,7 @@ fn diagnostic(finding: &mut Finding<'_>) -> Option<()> {
         r"^(In file included from|from \S+:\d|\S+: (In|At) |\S+:\d+:\d+: +(required|in) )"
     );
     finding.take_back(12, |line| context.is_match(line.body()));
-    let indent = finding.lines[finding.key].indent();
-    let follows = pattern!(r"^([^:]+:\d+:(\d+:)? note: |fix-it:|\d+ \||\+\+\+ \||[~^][~^ ]*$)");
-    finding.take_while(|line| line.indent() > indent || follows.is_match(line.body()));
+    take_source_and_notes(finding);
     // An error in a system header is about the user's line that led there.
     if finding.error.file.as_deref().is_some_and(is_foreign) {
         let places = finding
@@ -57,6 +55,27 @@ fn diagnostic(finding: &mut Finding<'_>) -> Option<()> {
         error.category = Lint;
     }
     Some(())
+}
+
+/// Before clang 17 and gcc 9, source and fix-its have no gutter. Only the caret gives them away.
+fn take_source_and_notes(finding: &mut Finding<'_>) {
+    let lines = finding.lines;
+    let indent = lines[finding.key].indent();
+    let is_caret = |at: usize| {
+        lines.get(at).is_some_and(|line| pattern!(r"^[~ ]*\^[~^ ]*$").is_match(line.body()))
+    };
+    let follows = pattern!(r"^([^:]+:\d+:(\d+:)? note: |fix-it:|\d+ \||\+\+\+ \|)");
+    let is_new = pattern!(r"^\S+: |^In file included|^\d+ .* generated\.$|^\[|^compilation term");
+    let mut at = finding.key;
+    finding.take_while(|line| {
+        at += 1;
+        let is_fix_it = is_caret(at - 1) && !line.is_blank() && !is_new.is_match(line.body());
+        line.indent() > indent
+            || follows.is_match(line.body())
+            || is_caret(at)
+            || is_caret(at + 1)
+            || is_fix_it
+    });
 }
 
 /// The compiler's own troubles are mostly about files and memory, not about the code.

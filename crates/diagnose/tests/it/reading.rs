@@ -63,6 +63,12 @@ fn detail_keeps_the_compilers_suggestions_in_their_columns() {
     );
     let gcc = read(fixtures::log("c/gcc-on-a-terminal")).errors;
     assert!(gcc[0].detail.contains("\n  +++ |+#include <stdbool.h>\n"), "{}", gcc[0].detail);
+    let clang = read(fixtures::log("c/clang-without-gutter")).errors;
+    assert!(
+        clang[0]
+            .detail
+            .ends_with("struct sku { int id; }\n                      ^\n                      ;")
+    );
     let linker = read(fixtures::log("c/implicit-declaration")).errors;
     assert!(linker[0].detail.starts_with("impl.c:2:10: warning: implicit declaration"));
 }
