@@ -2,11 +2,13 @@
 
 mod attach;
 mod checkpoint;
+mod example;
 mod gc;
 mod hosts;
 mod input;
 mod interruptions;
 mod logs;
+mod model;
 mod repairs;
 mod sandbox;
 mod sessions;

@@ -70,7 +70,7 @@ fn group(import: &str) -> u8 {
 }
 
 fn order(import: &str) -> (bool, &str) {
-    (import.starts_with("from "), import)
+    (import.starts_with("from "), import.trim_end_matches(';'))
 }
 
 /// The first of the comments and attributes that belong to the line, but not above `limit`.

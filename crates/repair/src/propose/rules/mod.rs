@@ -1,6 +1,7 @@
 //! Fixes that need no model. A rule is a function from one error to advice, and a row in `RULES`.
 
 mod c;
+mod definition;
 mod python;
 mod rename;
 mod rust;
@@ -74,6 +75,15 @@ impl Fix {
     }
 }
 
+impl Advice {
+    fn misleading(mut self) -> Self {
+        if let Self::Fixes(fixes) = &mut self {
+            fixes.iter_mut().for_each(|fix| fix.kind = FixKind::Misleading);
+        }
+        self
+    }
+}
+
 impl From<Fix> for Advice {
     fn from(fix: Fix) -> Self {
         Self::Fixes(vec![fix])
@@ -139,7 +149,8 @@ impl Proposer for Rules {
 
 /// The errors and their repeats, each place once.
 fn occurrences(errors: &[Error]) -> Vec<&Error> {
-    let mut all: Vec<&Error> = errors.iter().collect();
+    let mut all: Vec<&Error> =
+        errors.iter().flat_map(|error| [error].into_iter().chain(&error.repeats)).collect();
     let mut seen = HashSet::new();
     all.retain(|error| seen.insert((&error.file, error.line, error.column, &error.message)));
     // Echoes are told by what came before them, and a C compiler works down each file.

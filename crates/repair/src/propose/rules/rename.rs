@@ -4,7 +4,8 @@
 use std::ops::Range;
 
 use super::spelling::{self, Meant};
-use crate::propose::code::{Files, SourceFile};
+use super::{Advice, definition};
+use crate::propose::code::{Change, Files, SourceFile};
 
 const KEYWORDS: &[&str] = &[
     "as", "auto", "break", "case", "const", "continue", "do", "else", "enum", "fn", "for", "goto",
@@ -45,9 +46,14 @@ pub(super) fn meant(
     };
 
     let Some(suggested) = suggested else {
-        // Without the compiler's word, a variable must be one of this function's.
+        // Without the compiler's word, a variable must be one of this function's, or a macro.
         if !is_member && !is_path && !file.is_called(at) {
-            return spelling::closest(wrong, alike(file, item(file, at)));
+            let sources = files.search(file, "define");
+            let macros = sources
+                .iter()
+                .flat_map(|other| regex!(r"(?m)^#\s*define\s+(\w+)").captures_iter(&other.text));
+            let macros = macros.map(|groups| groups[1].to_owned());
+            return spelling::closest(wrong, macros.chain(alike(file, item(file, at))));
         }
         let names = files
             .search(file, "")
@@ -80,6 +86,34 @@ pub(super) fn meant(
     spelling::confirm(wrong, suggested, rivals)
 }
 
+/// Respells the use at a token with `changes`, or the definition when that is where the slip is.
+pub(super) fn advice(
+    files: &Files,
+    file: &SourceFile,
+    at: usize,
+    meant: Meant,
+    changes: impl FnOnce(&str) -> Vec<Change>,
+) -> Advice {
+    if let Meant::Clearly(defined) = &meant {
+        // A variable that exists, and that the project mentions once, is declared there.
+        let is_variable =
+            |at| !file.is_member(at) && !file.is_called(at) && file.word_before(at) != "::";
+        let is_local = is_variable(at)
+            && defined.starts_with(char::is_lowercase)
+            && item(file, at).any(|other| file.word(other) == defined && is_variable(other));
+        let defines = |other: &SourceFile, at| {
+            is_local
+                || declares(other, at)
+                || other.word_before(at) == "fn"
+                || other.word(at + 1) == ":"
+        };
+        if let Some(fix) = definition::respell(files, (file, at), defined, is_local, defines) {
+            return fix.into();
+        }
+    }
+    meant.advice(file.word(at), changes)
+}
+
 /// The tokens of the top-level function, type or block around a token.
 pub(super) fn item(file: &SourceFile, at: usize) -> Range<usize> {
     let tokens = file.tokens();
@@ -89,7 +123,7 @@ pub(super) fn item(file: &SourceFile, at: usize) -> Range<usize> {
         ..(at..tokens.len()).find(ends_item).unwrap_or(tokens.len())
 }
 
-fn declares(file: &SourceFile, at: usize) -> bool {
+pub(super) fn declares(file: &SourceFile, at: usize) -> bool {
     let before = file.word_before(at);
     let follows_type = file.is_name(at.wrapping_sub(1)) && !KEYWORDS.contains(&before);
     follows_type

@@ -23,7 +23,13 @@ pub(crate) fn missing_include(files: &Files, error: &Error) -> Option<Advice> {
             .get(1)
             .map(|name| name.as_str())
     };
-    let name = unknown_name(&message).or_else(incomplete)?;
+    // gcc doesn't say which struct it lacks.
+    let tag = || {
+        let lacks_one = regex!("storage size|incomplete|undefined type").is_match(&message);
+        let at = file.tokens_in(file.line_span(line)).find(|&at| file.word_before(at) == "struct");
+        at.filter(|_| lacks_one).map(|at| file.word(at))
+    };
+    let name = unknown_name(&message).or_else(incomplete).or_else(tag)?;
     let at = rename::on_line(&file, line, name).filter(|&at| !file.is_member(at))?;
     let fix = |header: &str| {
         let include = format!("#include {header}");
@@ -52,11 +58,12 @@ pub(crate) fn missing_include(files: &Files, error: &Error) -> Option<Advice> {
 
     let is_cpp = is_cpp(&file);
     let known = |cpp: bool| {
-        let is_used_so = |entry: &str| match entry.strip_suffix("()") {
-            Some(function) => function == name && (is_qualified || file.is_called(at)),
-            None => entry.strip_suffix("<>").map_or(entry == name, |class| {
-                class == name && (is_qualified || file.word(at + 1) == "<")
-            }),
+        let is_used_so = |entry: &str| match entry.strip_prefix(name) {
+            Some("") => true,
+            Some("()") => is_qualified || file.is_called(at),
+            Some("<>") => is_qualified || file.word(at + 1) == "<",
+            Some("{}") => file.word_before(at) == "struct",
+            _ => false,
         };
         headers()
             .filter(|(header, _)| header.ends_with(".h") != cpp)

@@ -6,7 +6,7 @@ mod syntax;
 use ados_diagnose::Error;
 
 use super::spelling::{self, Meant};
-use super::{Advice, FixKind, rename};
+use super::{Advice, rename};
 use crate::propose::code::{Files, SourceFile};
 pub(super) use include::missing_include;
 pub(super) use syntax::{fix_it, member_operator, missing_semicolon};
@@ -37,15 +37,11 @@ pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
         None if file.is_called(at) && !file.is_member(at) => function(files, &file, at)?,
         suggested => rename::meant(files, &file, at, suggested)?,
     };
-    let mut advice = respell(&file, at, meant);
+    let advice = respell(files, &file, at, meant);
     // Whatever is declared with a misspelt type is unknown too.
-    if let Advice::Fixes(fixes) = &mut advice
-        && !file.is_member(at)
-        && (file.is_name(at + 1) || matches!(file.word(at + 1), "<" | "*" | "&"))
-    {
-        fixes[0].kind = FixKind::Misleading;
-    }
-    Some(advice)
+    let is_type = !file.is_member(at)
+        && (file.is_name(at + 1) || matches!(file.word(at + 1), "<" | "*" | "&"));
+    Some(if is_type { advice.misleading() } else { advice })
 }
 
 /// Older C compilers only warn of an unknown function, and leave the error to the linker.
@@ -66,7 +62,7 @@ pub(super) fn misspelt_function(files: &Files, error: &Error) -> Option<Advice> 
     if !include::has_only_known_headers(file) {
         return None;
     }
-    Some(respell(file, at, function(files, file, at)?))
+    Some(respell(files, file, at, function(files, file, at)?))
 }
 
 /// Looks among the project's functions and the standard ones.
@@ -81,7 +77,7 @@ fn function(files: &Files, file: &SourceFile, at: usize) -> Option<Meant> {
 }
 
 /// gcc reports a variable once a function, and a function once a file. Members it reports each time.
-fn respell(file: &SourceFile, at: usize, meant: Meant) -> Advice {
+fn respell(files: &Files, file: &SourceFile, at: usize, meant: Meant) -> Advice {
     let wrong = file.word(at);
     let reach = match file.is_member(at) {
         true => file.tokens_in(file.line_span(file.line_of(file.tokens()[at].span.start))),
@@ -90,5 +86,7 @@ fn respell(file: &SourceFile, at: usize, meant: Meant) -> Advice {
     };
     let same = reach
         .filter(|&other| file.word(other) == wrong && file.is_member(other) == file.is_member(at));
-    meant.advice(wrong, |right| same.map(|other| file.replace_token(other, right)).collect())
+    rename::advice(files, file, at, meant, |right| {
+        same.map(|other| file.replace_token(other, right)).collect()
+    })
 }

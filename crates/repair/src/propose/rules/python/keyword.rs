@@ -68,7 +68,9 @@ fn parameters(files: &Files, near: &SourceFile, callee: &str) -> Vec<String> {
     }
     for (file, class) in definitions(files, near, callee, ScopeKind::Class) {
         let scopes = &file.outline().scopes;
-        match scopes.iter().find(|scope| scope.parent == Some(class) && scope.name == "__init__") {
+        match scopes.iter().find(|scope| {
+            scope.parent == Some(class) && matches!(&*scope.name, "__init__" | "__new__")
+        }) {
             Some(init) => names.extend(init.arguments.iter().cloned()),
             // A data class's fields, or the attributes that an inherited `__init__` sets.
             None => names.extend(class_members(files, &file, &scopes[class])),

@@ -15,9 +15,9 @@ use std::rc::Rc;
 
 use ados_diagnose::Error;
 
-use super::spelling::{self, Meant};
-use super::{Advice, Fix};
-use crate::propose::code::{Files, SourceFile};
+use super::spelling::Meant;
+use super::{Advice, definition};
+use crate::propose::code::{Files, ScopeKind, SourceFile};
 pub(super) use attribute::misspelt_attribute;
 pub(super) use keyword::misspelt_keyword;
 pub(super) use module::{misspelt_imported_name, misspelt_module};
@@ -62,44 +62,32 @@ impl Site {
         fits: impl Fn(usize) -> bool,
     ) -> Advice {
         let (file, wrong) = (&self.file, self.name());
-        let uses: Vec<usize> = reach.filter(|&at| file.word(at) == wrong && fits(at)).collect();
-        if let Meant::Clearly(defined) = &meant
-            && let Some(fix) = self.respell_definition(files, defined, uses.len())
-        {
-            return fix.into();
-        }
-        meant.advice(wrong, |right| uses.iter().map(|&at| file.replace_token(at, right)).collect())
-    }
-
-    /// The definition is the misspelt one if nothing else in the project spells the word its way,
-    /// while something besides the failing uses spells it theirs.
-    fn respell_definition(&self, files: &Files, defined: &str, uses: usize) -> Option<Fix> {
-        let used = self.name();
-        let (used_words, defined_words) = (spelling::words(used), spelling::words(defined));
-        let (theirs, its) = used_words.iter().zip(&defined_words).find(|(a, b)| a != b)?;
-        let sources = files.search(&self.file, "");
-        let count = |word: &str| -> usize {
-            let holding = sources
+        let outline = file.outline();
+        let defines = |other: &SourceFile, at: usize| {
+            let (outline, is_assigned) =
+                (other.outline(), other.is_member(at) && other.word(at + 1) == "=");
+            let is_bound = outline
+                .scopes
                 .iter()
-                .map(|file| file.text.to_lowercase())
-                .zip(&sources)
-                .filter(|(lower, _)| lower.contains(word));
-            holding
-                .map(|(_, file)| {
-                    spelling::words(&file.text).iter().filter(|other| *other == word).count()
-                })
-                .sum()
+                .flat_map(|scope| &scope.bindings)
+                .any(|binding| binding.at == at);
+            (is_bound || is_assigned)
+                && outline.imports.iter().all(|import| !import.statement.contains(&at))
         };
-        if used_words.len() != defined_words.len() || count(its) != 1 || count(theirs) <= uses {
-            return None;
+        if let Meant::Clearly(defined) = &meant {
+            let scope = outline.scope_at(self.at);
+            // Callers can know a parameter's name.
+            let is_local = scope.kind == ScopeKind::Function
+                && !scope.arguments.contains(defined)
+                && scope.bindings.iter().any(|binding| binding.name == *defined);
+            if let Some(fix) =
+                definition::respell(files, (file, self.at), defined, is_local, defines)
+            {
+                return fix.into();
+            }
         }
-        let file = sources.iter().find(|file| file.text.contains(defined))?;
-        let at = (0..file.tokens().len()).find(|&at| file.word(at) == defined)?;
-        let defines = matches!(file.word_before(at), "def" | "class")
-            || (file.word(at + 1) == "=" && file.tokens()[at].depth == 0);
-        defines.then(|| {
-            Fix::new(format!("change `{defined}` to `{used}`"), [file.replace_token(at, used)])
-        })
+        let uses = reach.filter(|&at| file.word(at) == wrong && fits(at));
+        meant.advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect())
     }
 }
 

@@ -7,8 +7,7 @@ use std::rc::Rc;
 
 use ados_diagnose::{Category, Error};
 
-use super::spelling::Meant;
-use super::{Advice, Fix, FixKind, rename};
+use super::{Advice, Fix, FixKind, rename, spelling};
 use crate::propose::code::{Change, Files, SourceFile, add_import};
 
 /// One `help:` that comes with code.
@@ -58,14 +57,14 @@ pub(super) fn suggested(files: &Files, error: &Error) -> Option<Advice> {
     let (file, line) = files.place(error)?;
     let mut helps = inline::read(&file, error);
     helps.extend(help::read(files, &file, error));
-    helps.retain(|help| !help.choices.is_empty() && !is_evasive(help));
+    helps.retain(|help| !help.choices.is_empty() && !is_evasive(help) && !derives_twice(help));
 
     // A name that exists elsewhere as written is a better guess than a similar one.
     if let Some(help) = helps.iter().find(|help| imported(&help.choices[0]).is_some()) {
         return import(files, help, line);
     }
     if let Some(help) = helps.iter().find(|help| help.message.contains("similar")) {
-        return similar_name(files, help);
+        return similar_name(files, error, help);
     }
     let guesses = helps.iter().filter(|help| regex!(r"^if you |meant").is_match(&help.message));
     if guesses.count() > 1 || helps.first()?.choices.len() > 1 {
@@ -97,10 +96,8 @@ pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
     if !files.search(&file, &format!("fn {wrong}(")).is_empty() {
         return None;
     }
-    Some(
-        rename::meant(files, &file, at, None)?
-            .advice(wrong, |right| vec![file.replace_token(at, right)]),
-    )
+    let meant = rename::meant(files, &file, at, None)?;
+    Some(rename::advice(files, &file, at, meant, |right| vec![file.replace_token(at, right)]))
 }
 
 fn is_evasive(help: &Help) -> bool {
@@ -114,6 +111,12 @@ fn is_evasive(help: &Help) -> bool {
         || help.choices.iter().flatten().any(adds_evasion)
 }
 
+/// While an `impl` can't be resolved, as for want of a `use`, rustc asks for the trait to be derived.
+fn derives_twice(help: &Help) -> bool {
+    let derive = regex!(r"annotating `(?:\w+::)*(\w+).*derive\((\w+)").captures(&help.message);
+    derive.is_some_and(|names| help.file.text.contains(&format!("{} for {}", &names[2], &names[1])))
+}
+
 /// The path that a suggestion imports, if that is all that it does.
 fn imported(changes: &[Change]) -> Option<&str> {
     let [change] = changes else { return None };
@@ -124,6 +127,11 @@ fn import(files: &Files, help: &Help, line: usize) -> Option<Advice> {
     let file = &help.file;
     let mut paths: Vec<&str> =
         help.choices.iter().filter_map(|changes| imported(changes)).collect();
+    // `crate::fmt::Display` is `std::fmt::Display`, seen through the crate's own `use`.
+    let all = paths.clone();
+    paths.retain(|path| {
+        path.strip_prefix("crate::").is_none_or(|tail| !all.contains(&&*format!("std::{tail}")))
+    });
     let mut prefer = |wanted: &dyn Fn(&str) -> bool| {
         if paths.iter().any(|path| wanted(path)) {
             paths.retain(|path| wanted(path));
@@ -160,18 +168,25 @@ fn import(files: &Files, help: &Help, line: usize) -> Option<Advice> {
     Some(Fix::new(format!("add `{import}`"), [change]).into())
 }
 
-fn similar_name(files: &Files, help: &Help) -> Option<Advice> {
+fn similar_name(files: &Files, error: &Error, help: &Help) -> Option<Advice> {
     let file = &help.file;
     let change = help.choices[0].first()?;
     let (span, right) = help::whole_word(file, change);
-    let wrong = &file.text[span.clone()];
-    let at = file.tokens_in(span.clone()).next();
-    let meant = match at {
-        Some(at) => rename::meant(files, file, at, Some(&right))?,
+    let Some(at) = file.tokens_in(span.clone()).next() else {
         // It is inside a format string.
-        None => Meant::Clearly(right),
+        let around = rename::item(file, file.tokens_in(0..span.start).end.checked_sub(1)?);
+        let rivals = around
+            .filter(|&at| rename::declares(file, at) || file.word(at + 1) == ":")
+            .map(|at| file.word(at));
+        let wrong = &file.text[span];
+        return Some(
+            spelling::confirm(wrong, &right, rivals)?.advice(wrong, |_| help.choices[0].clone()),
+        );
     };
-    Some(meant.advice(wrong, |_| help.choices[0].clone()))
+    let meant = rename::meant(files, file, at, Some(&right))?;
+    let advice = rename::advice(files, file, at, meant, |_| help.choices[0].clone());
+    // The uses of a misspelt import fail too, and would each get an import of their own.
+    Some(if error.code.as_deref() == Some("E0432") { advice.misleading() } else { advice })
 }
 
 /// rustc's own words, unless they say nothing without the code.

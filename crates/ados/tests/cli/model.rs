@@ -1,0 +1,120 @@
+//! `ados fix` with a model, played by a scripted server on loopback.
+
+use ados_testkit::model_server::{ModelServer, Response};
+use ados_testkit::require;
+
+use crate::sandbox::{ADOS, Ran, Sandbox};
+
+const KEY: &str = "key-for-the-scripted-server";
+const PRICES: &str = "def total(prices):\n    return max(prices)\n";
+const FIX: &str =
+    "It takes the largest price.\n```python\ndef total(prices):\n    return sum(prices)\n```";
+
+fn project(script: impl IntoIterator<Item = Response>) -> (Sandbox, ModelServer) {
+    let (sandbox, server) = (Sandbox::new(), ModelServer::start(script));
+    sandbox.write("prices.py", PRICES);
+    sandbox.write("check.py", "from prices import total\n\nassert total([1, 2]) == 3\n");
+    let url = server.base_url();
+    sandbox
+        .configure(&format!("model:\n  provider: openai\n  name: scripted\n  base_url: {url}\n"));
+    (sandbox, server)
+}
+
+fn fix(sandbox: &Sandbox, options: &[&str], variables: &[(&str, &str)]) -> Ran {
+    let mut ados = sandbox.command(ADOS);
+    ados.env("OPENAI_API_KEY", KEY).envs(variables.iter().copied());
+    Ran::of(ados.args(["fix", "--json", "--yes"]).args(options).args(["--", "python3", "check.py"]))
+}
+
+#[test]
+fn a_model_mends_a_logic_bug_after_one_wrong_try() {
+    require!("python3", "git");
+    let (sandbox, server) =
+        project([FIX.replace("sum", "min"), FIX.into()].map(|reply| Response::says(&reply)));
+    let repair = fix(&sandbox, &["--hint", "add them up"], &[]).success().json();
+    assert_eq!((&repair["verdict"], &repair["model_calls"]), (&"fixed".into(), &2.into()));
+    assert_eq!(repair["attempts"][1]["source"], "model");
+    assert_eq!(sandbox.read("prices.py"), PRICES.replace("max", "sum"));
+
+    let requests = server.requests();
+    assert_eq!(requests[0].authorization, Some(format!("Bearer {KEY}")));
+    assert_eq!(requests[0].body["model"], "scripted");
+    assert!(requests[0].prompt().contains(PRICES) && requests[0].prompt().contains("add them up"));
+    assert!(requests[1].prompt().contains("+    return min(prices)"));
+}
+
+#[test]
+fn this_machine_is_reached_without_the_proxy() {
+    require!("python3", "git");
+    let (sandbox, _server) = project([Response::says(FIX)]);
+    let proxy = ModelServer::start([Response::HangUp]);
+    fix(&sandbox, &[], &[("ALL_PROXY", proxy.base_url().trim_end_matches("/v1"))]).success();
+    assert!(proxy.requests().is_empty());
+}
+
+#[test]
+fn no_model_is_asked_when_told_not_to_or_when_a_rule_will_do() {
+    require!("python3", "git");
+    let (sandbox, server) = project([Response::says(FIX)]);
+    assert_eq!(fix(&sandbox, &["--no-model"], &[]).json()["verdict"], "not_fixed");
+    sandbox.write("prices.py", PRICES.replace("max(prices)", "sum(prcies)"));
+    fix(&sandbox, &[], &[]).success();
+    assert!(server.requests().is_empty());
+}
+
+#[test]
+fn a_bad_key_ends_the_asking_at_once() {
+    require!("python3", "git");
+    let (sandbox, server) =
+        project([Response::error(401, "invalid_api_key", &format!("Incorrect key {KEY}"))]);
+    let mut ados = sandbox.command(ADOS);
+    let ran = Ran::of(ados.env("OPENAI_API_KEY", KEY).args(["fix", "--", "python3", "check.py"]));
+    let shown = format!("{}{}", ran.stdout, ran.stderr);
+    assert_ne!(ran.status, 0);
+    assert!(shown.contains("refused the key") && shown.contains("OPENAI_API_KEY"), "{shown}");
+    assert!(!shown.contains(KEY), "{shown}");
+    assert_eq!((server.requests().len(), sandbox.read("prices.py").as_str()), (1, PRICES));
+}
+
+#[test]
+fn a_placeholder_is_never_applied_and_the_calls_are_bounded() {
+    require!("python3", "git");
+    // Applied, this would pass.
+    let reply = "```\ndef total(prices):\n    # ... keep existing code ...\n    return 3\n```";
+    let (sandbox, server) = project([Response::says(reply)]);
+    let ran = fix(&sandbox, &[], &[]);
+    assert_eq!((ran.status, &ran.json()["verdict"]), (1, &"not_fixed".into()));
+    assert!(ran.stderr.contains("placeholder"), "{ran:#?}");
+    assert_eq!(sandbox.read("prices.py"), PRICES);
+    assert!((2..=10).contains(&server.requests().len()));
+}
+
+#[test]
+fn secrets_are_never_sent_and_stay_in_the_file() {
+    require!("python3", "git");
+    let (sandbox, server) = project([Response::says(FIX)]);
+    let (token, password) = (format!("ghp_{}", "a1B2".repeat(9)), "correct-horse-battery");
+    let source = format!("GITHUB = '{token}'\n\n\n{PRICES}");
+    sandbox.write("prices.py", &source);
+    let check = "import os\nfrom prices import total\n\nassert total([1, 2]) == 3, [os.environ[name] for name in ('DB_PASSWORD', 'OPENAI_API_KEY')]\n";
+    sandbox.write("check.py", check);
+    fix(&sandbox, &["--hint", password], &[("DB_PASSWORD", password)]).success();
+
+    let sent = server.requests()[0].body.to_string();
+    assert!(sent.contains("['[redacted]', '[redacted]']"), "{sent}");
+    assert!([&token, password, KEY].iter().all(|secret| !sent.contains(secret)), "{sent}");
+    assert_eq!(sandbox.read("prices.py"), source.replace("max", "sum"));
+}
+
+#[test]
+fn settings_that_cannot_work_say_what_to_do() {
+    require!("python3", "git");
+    let (sandbox, _server) = project([Response::HangUp]);
+    for (model, cause) in [
+        ("{provider: openai, name: m, api_key_env: OTHER_KEY}", "OTHER_KEY is not set"),
+        ("{provider: local, backend: llama.cpp, model_path: ./coder.gguf}", "llama-server -m"),
+    ] {
+        sandbox.configure(&format!("model: {model}\n"));
+        fix(&sandbox, &[], &[]).refused(2, cause);
+    }
+}
