@@ -1,6 +1,6 @@
 """Time a checkpoint after one edit beside `git status`, in the same repository and the same run.
 
-    python3 bench/checkpoint.py --ados target/release/ados
+python3 bench/checkpoint.py --ados target/release/ados
 """
 
 from __future__ import annotations

@@ -63,7 +63,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             removed.iter().filter_map(|item| describe(item)).try_for_each(output::line)?;
         }
         output::note(format_args!(
-            "{} {} and {}, {}",
+            "{} {} and {}, freeing {}",
             if args.dry_run { "would remove" } else { "removed" },
             count(ids.len(), "session"),
             count(checkpoints.len(), "checkpoint"),
