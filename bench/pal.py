@@ -193,7 +193,6 @@ class Bench:
             dap.ask("setExceptionBreakpoints", filters=["uncaught"])
             evaluation = dap.evaluate_then_continue(1000 if tuned else 50)
             dap.until("event", "terminated")
-            dap.ask("disconnect")
             adapter.communicate()
         return evaluation, self.loop_time()
 

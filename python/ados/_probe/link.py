@@ -16,6 +16,7 @@ PATIENCE = 10.0
 
 JSON, BYTES, CHANNEL = range(3)
 _HEADER = struct.Struct(">BI")
+_ENCODER = json.JSONEncoder(ensure_ascii=False)
 _PEER = struct.Struct("3i")
 # The size of `sun_path`, less its final zero.
 _LONGEST_PATH = 107
@@ -73,12 +74,12 @@ class Link:
 
 def encode(message: dict[str, Any]) -> bytes:
     # A lone surrogate is valid in a Python string, and nowhere else.
-    return json.dumps(message, ensure_ascii=False).encode(errors="replace")
+    return _ENCODER.encode(message).encode(errors="replace")
 
 
 def decode(payload: bytes | bytearray) -> dict[str, Any]:
     try:
-        message = json.loads(payload)
+        message = json.loads(payload.decode())
     except (ValueError, RecursionError) as error:
         raise ConnectionError(f"a message is not JSON: {error}") from None
     if not isinstance(message, dict):

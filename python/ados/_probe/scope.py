@@ -8,6 +8,7 @@ import itertools
 import linecache
 import textwrap
 from collections.abc import Coroutine, Iterator, MutableMapping
+from contextlib import AbstractContextManager, nullcontext, suppress
 from types import CodeType, FrameType
 from typing import Any
 
@@ -19,6 +20,7 @@ _SOURCES_KEPT = 256
 # A constant that stands for the snippet's `_Returned` until it has been compiled.
 _RETURNED = "\0returned"
 _CO_COROUTINE = 0x80
+_MAY_AWAIT = ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 _numbers = itertools.count(1)
 
 
@@ -29,20 +31,26 @@ class Snippet:
         if not isinstance(source, (str, CodeType)):
             raise TypeError(f"code must be a string or a code object, not {type(source).__name__}")
         self._returned = _Returned()
-        self.has_value = False
+        self._is_expression = self.has_value = False
         if isinstance(source, CodeType):
             self._code = source
             return
         if source.lstrip("\n").startswith((" ", "\t")):
             source = textwrap.dedent(source)
         filename = _remember(source)
+        if returns_last_value:
+            # The usual case, and several times as fast as going through a syntax tree.
+            with suppress(SyntaxError):
+                self._code = compile(source, filename, "eval", _MAY_AWAIT, dont_inherit=True)
+                self._is_expression = self.has_value = True
+                return
         tree: Any = compile(source, filename, "exec", ast.PyCF_ONLY_AST, dont_inherit=True)
         if returns_last_value and tree.body and isinstance(last := tree.body[-1], ast.Expr):
             tree.body[-1] = _note_return(last.value, last)
             self.has_value = True
         if "return" in source:
             tree.body = _without_returns(tree.body)
-        code = compile(tree, filename, "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+        code = compile(tree, filename, "exec", _MAY_AWAIT, dont_inherit=True)
         constants = (self._returned if _is_marker(c) else c for c in code.co_consts)
         self._code = code.replace(co_consts=tuple(constants))
 
@@ -56,51 +64,38 @@ class Snippet:
 
     def start(self, frame: FrameType) -> Coroutine[Any, Any, None] | None:
         """Runs the code. If it awaits, returns a coroutine that will run it instead."""
-        code, real, local = self._code, globals_of(frame), locals_of(frame)
-        overlay = None if local is real else _Overlay.if_needed(code, real, local)
-        namespace = real
-        if overlay is not None:
-            namespace, local = overlay.namespace, LocalsThenGlobals(overlay.namespace)
-        if code.co_flags & _CO_COROUTINE:
-            return _run_awaiting(code, namespace, local, overlay)
-        try:
-            exec(code, namespace, local)
-        finally:
-            if overlay is not None:
-                overlay.commit()
+        if self._code.co_flags & _CO_COROUTINE:
+            return self._run_awaiting(frame)
+        with _namespaces(self._code, frame) as namespaces:
+            self._end_with(eval(self._code, *namespaces))
         return None
 
+    async def _run_awaiting(self, frame: FrameType) -> None:
+        with _namespaces(self._code, frame) as namespaces:
+            self._end_with(await eval(self._code, *namespaces))
 
-async def _run_awaiting(
-    code: CodeType,
-    namespace: dict[str, Any],
-    local: MutableMapping[str, Any],
-    overlay: _Overlay | None,
-) -> None:
-    try:
-        await eval(code, namespace, local)
-    finally:
-        if overlay is not None:
-            overlay.commit()
+    def _end_with(self, value: object) -> None:
+        if self._is_expression:
+            self._returned.note(value)
+
+
+Namespaces = tuple[dict[str, Any], MutableMapping[str, Any]]
+
+
+def _namespaces(code: CodeType, frame: FrameType) -> AbstractContextManager[Namespaces]:
+    real, local = globals_of(frame), locals_of(frame)
+    if local is not real and (inner := list(nested_code(code))):
+        assigned = {op.argval for op in dis.get_instructions(code) if op.opname == "STORE_NAME"}
+        if any(name in assigned or name in local for each in inner for name in each.co_names):
+            return _Overlay(LocalsAsGlobals(real, local), inner)
+    return nullcontext((real, local))
 
 
 class _Overlay:
     """Covers the two kinds of access that bypass `LocalsAsGlobals.__missing__`."""
 
-    @classmethod
-    def if_needed(
-        cls, code: CodeType, real: dict[str, Any], local: MutableMapping[str, Any]
-    ) -> _Overlay | None:
-        inner = list(nested_code(code))
-        if not inner:
-            return None
-        assigned = {op.argval for op in dis.get_instructions(code) if op.opname == "STORE_NAME"}
-        if any(name in assigned or name in local for each in inner for name in each.co_names):
-            return cls(LocalsAsGlobals(real, local), inner)
-        return None
-
     def __init__(self, namespace: LocalsAsGlobals, inner: list[CodeType]) -> None:
-        self.namespace = namespace
+        self._namespace = namespace
         self._own = {*namespace, "__builtins__"}
         # A class body reads the dictionary itself.
         bodies = (code for code in inner if not code.co_flags & CO_OPTIMIZED)
@@ -109,9 +104,12 @@ class _Overlay:
         self._lent = {name: namespace[name] for name in visible}
         namespace.update(self._lent)
 
-    def commit(self) -> None:
+    def __enter__(self) -> Namespaces:
+        return self._namespace, LocalsThenGlobals(self._namespace)
+
+    def __exit__(self, *_: object) -> None:
         """`global`, and `:=` in a comprehension, write to the dictionary itself."""
-        namespace = self.namespace
+        namespace = self._namespace
         for name in namespace.keys() - self._own:
             value = namespace.pop(name)
             if name not in self._lent or self._lent[name] is not value:

@@ -133,7 +133,7 @@ class Stop:
         ready: set[int] = set()
         while True:
             self._is_running_code = True
-            ending = await self._serve_clients(ready) or await self._serve_prompt()
+            ending = await self._serve_clients(ready) or await self._serve_prompt(ready)
             self._is_running_code = False
             if ending is not None:
                 return ending
@@ -169,9 +169,12 @@ class Stop:
         self.host.read(ready)
         return await self._server.serve()
 
-    async def _serve_prompt(self) -> Ending | None:
+    async def _serve_prompt(self, ready: set[int]) -> Ending | None:
         self._take_prompt()
         if self._prompt is None or registry.prompt_holder() is not self:
+            return None
+        # After another stop has had the prompt, it is shown again and lines may be buffered.
+        if self._prompt.is_shown and ready.isdisjoint((self._woken, *self._prompt.lines.fds)):
             return None
         reply = Reply(self, None, {})
         outer = registry.reply.set(reply)
