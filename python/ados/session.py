@@ -53,7 +53,7 @@ class Session:
         process's variables; it is not stored, so start the session through this object.
         `timeout` is in seconds.
         """
-        words = ["-c", command] if isinstance(command, str) else ["--", *map(os.fspath, command)]
+        words = ["-c", command] if isinstance(command, str) else ["--", *map(os.fsdecode, command)]
         folder = [] if cwd is None else ["-C", os.path.abspath(cwd)]
         options = _options(name=name, timeout=timeout)
         created = call(*folder, "create", *options, *words, env={**os.environ, **(env or {})})

@@ -45,7 +45,7 @@ pub(crate) fn work(worker: Worker<'_>, setup: Setup, context: &Context) -> Resul
 
 /// An interrupted worker simply exits, between writes. Its events hold all that the next one needs.
 pub(crate) fn leave_on_signal(worker: &Worker<'_>, context: &Context) -> Result<()> {
-    let mut signals = Signals::catch(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP])?;
+    let mut signals = Signals::catch_unless_ignored(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP])?;
     let (writing, id, json) = (worker.writing(), worker.repair().session.id.clone(), context.json);
     thread::spawn(move || {
         let Ok(signal) = signals.wait() else { return };

@@ -108,8 +108,11 @@ impl Sessions {
         let mut keeper = Command::new("/proc/self/exe");
         keeper.arg0("ados").arg(KEEPER_ARGUMENT);
         restore_tools(&mut keeper, &session.tool_env);
+        // It may have been relative. Setting it otherwise would move the config for an ados inside the session.
+        if env::var_os("ADOS_HOME").is_some_and(|home| !home.is_empty()) {
+            keeper.env("ADOS_HOME", self.home().path());
+        }
         keeper
-            .env("ADOS_HOME", self.home().path())
             .env("ADOS_SESSION", &session.id)
             .env("ADOS_KEEPER", self.folder(session).join(SOCKET_NAME));
         if env::var_os("PWD").and_then(|path| fs::canonicalize(path).ok()).as_ref()

@@ -10,7 +10,7 @@ use std::path::Path;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ados_store::{Home, Status, Store};
+use ados_store::{Home, Reason, Status, Store};
 
 use crate::error::Doing;
 use crate::{Error, Result, process};
@@ -47,8 +47,8 @@ impl Ownership {
 
     /// Stores the status, with this process as the owner, and wakes whoever waits for the session.
     pub fn publish(&self, store: &Store, status: &Status) -> Result<()> {
-        let owner =
-            status.state.is_live().then(|| process::identify(std::process::id() as i32)).flatten();
+        let stays = status.state.is_live() && status.reason != Some(Reason::Approval);
+        let owner = stays.then(|| process::identify(std::process::id() as i32)).flatten();
         let status = Status { owner, ..status.clone() };
         let stored = store.set_status(&self.id, &status);
         // A copy for readers, in case the store couldn't take it.

@@ -17,7 +17,20 @@ pub struct Signals {
 }
 
 impl Signals {
-    pub fn catch(signals: &[i32]) -> io::Result<Self> {
+    /// Leaves out those that this process was started to ignore, as by `nohup`.
+    pub fn catch_unless_ignored(signals: &[i32]) -> io::Result<Self> {
+        // SAFETY: with no new action given, `sigaction` only fills in the present one.
+        let is_ignored = |signal| unsafe {
+            let mut present: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(signal, std::ptr::null(), &mut present);
+            present.sa_sigaction == libc::SIG_IGN
+        };
+        Self::catch(
+            &signals.iter().copied().filter(|&signal| !is_ignored(signal)).collect::<Vec<_>>(),
+        )
+    }
+
+    pub(crate) fn catch(signals: &[i32]) -> io::Result<Self> {
         let (wake, waker) = io::pipe()?;
         ioctl_fionbio(&wake, true)?;
         let mut caught = Self { wake, arrived: Vec::new(), registrations: Vec::new() };

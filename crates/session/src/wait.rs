@@ -1,6 +1,7 @@
 //! Waiting for a session to need attention, and following its log.
 
 use std::io;
+use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ados_store::{Session, State};
@@ -16,6 +17,7 @@ use crate::{Result, Sessions};
 /// after output, when a prompt is likely, then less and less.
 const FIRST_SAMPLE: Duration = Duration::from_millis(5);
 pub(crate) const SLOWEST_SAMPLE: Duration = Duration::from_millis(250);
+const LONGEST_REST: Duration = Duration::from_millis(50);
 
 /// What to wake for, apart from the session's end, a pause and a prompt.
 #[derive(Default)]
@@ -55,7 +57,7 @@ pub enum Woke {
 impl Sessions {
     pub fn wait(&self, session: &Session, mut until: Until<'_>) -> Result<Waited> {
         let folder = self.home().create_session(&session.id)?;
-        let watch = Watch::new(&folder);
+        let mut pacer = Pacer::new(&folder);
         let deadline = until.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let since = until.since.unwrap_or(session.status.log_start);
         let mut lines = until
@@ -63,7 +65,7 @@ impl Sessions {
             .take()
             .map(|pattern| TextReader::new(LogReader::new(&folder, since), Some(pattern)));
         let mut output = LogReader::new(&folder, since);
-        let mut interval = FIRST_SAMPLE;
+
         loop {
             // The state first: output from before an end or a prompt is then sure to be in the log.
             let session = self.get(&session.id)?;
@@ -86,8 +88,7 @@ impl Sessions {
                 _ if needs_input => Woke::Input,
                 _ if left == Some(Duration::ZERO) => Woke::Timeout,
                 _ => {
-                    let sleep = left.map_or(interval, |left| left.min(interval));
-                    interval = pace(&watch, sleep).doing("wait for the session")?;
+                    pacer.sleep(left)?;
                     continue;
                 }
             };
@@ -103,25 +104,45 @@ impl Sessions {
         session: &Session,
         mut read: impl FnMut() -> Result<(), E>,
     ) -> Result<(), E> {
-        let watch =
-            Watch::new(&self.home().create_session(&session.id).map_err(crate::Error::from)?);
+        let mut pacer =
+            Pacer::new(&self.home().create_session(&session.id).map_err(crate::Error::from)?);
         loop {
             let has_ended = self.get(&session.id)?.status.state.has_ended();
             read()?;
             if has_ended {
                 return Ok(());
             }
-            pace(&watch, SLOWEST_SAMPLE).doing("wait for the session")?;
+            pacer.sleep(None)?;
         }
     }
 }
 
-/// Sleeps until a change or for `interval`, and returns the next interval.
-fn pace(watch: &Watch, interval: Duration) -> io::Result<Duration> {
-    // A flood of output would otherwise wake us for every write, and slow the command down.
-    std::thread::sleep(FIRST_SAMPLE.min(interval));
-    let changed = watch.sleep(interval.saturating_sub(FIRST_SAMPLE))?;
-    Ok(if changed { FIRST_SAMPLE } else { (interval * 2).clamp(FIRST_SAMPLE, SLOWEST_SAMPLE) })
+/// Sleeps between looks at a session.
+struct Pacer {
+    watch: Watch,
+    interval: Duration,
+    /// Grows while every look finds a change, so that a flood of output doesn't wake us for each write.
+    rest: Duration,
+}
+
+impl Pacer {
+    fn new(folder: &Path) -> Self {
+        Self { watch: Watch::new(folder), interval: FIRST_SAMPLE, rest: Duration::ZERO }
+    }
+
+    fn sleep(&mut self, at_most: Option<Duration>) -> Result<()> {
+        let limit = at_most.unwrap_or(Duration::MAX);
+        std::thread::sleep(self.rest.min(limit));
+        let changed = self
+            .watch
+            .sleep(self.interval.min(limit.saturating_sub(self.rest)))
+            .doing("wait for the session")?;
+        (self.interval, self.rest) = match changed {
+            true => (FIRST_SAMPLE, (self.rest + Duration::from_millis(1)).min(LONGEST_REST)),
+            false => ((self.interval * 2).min(SLOWEST_SAMPLE), Duration::ZERO),
+        };
+        Ok(())
+    }
 }
 
 fn first_line(reader: &mut TextReader) -> io::Result<Option<String>> {

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use ados_repair::{Repair, Report};
+use ados_repair::Repair;
 use ados_session::log;
 use ados_store::{Event, Kind, Session};
 use bytesize::ByteSize;
@@ -12,6 +12,7 @@ use crate::context::Context;
 use crate::error::Result;
 use crate::output::{self, BOLD, brief, safe};
 use crate::view;
+use crate::view::repair::RepairJson;
 use crate::view::session::{SessionJson, describe_stop, next_step, standing, survivors};
 
 #[derive(clap::Args)]
@@ -28,7 +29,7 @@ struct ShowJson<'a> {
     #[serde(flatten)]
     session: SessionJson<'a>,
     #[serde(flatten)]
-    repair: Option<Report<'a>>,
+    repair: Option<RepairJson<'a>>,
     output_bytes: u64,
     omitted_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,7 +44,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let is_repair = session.kind == Kind::Repair;
     let repair = is_repair.then(|| Repair::open(sessions, session.clone())).transpose()?;
     if context.json {
-        let repair = repair.as_ref().map(|repair| repair.history.report());
+        let repair = repair.as_ref().map(|repair| RepairJson::new(repair, context));
         let session = SessionJson::new(&session, needs_input);
         output::json(&ShowJson {
             session,

@@ -19,21 +19,34 @@ const PAUSED: u8 = 3;
 const MOST_ERRORS_LISTED: usize = 8;
 
 #[derive(Serialize)]
-struct RepairJson<'a> {
+struct WithSession<'a> {
     #[serde(flatten)]
     session: SessionJson<'a>,
     #[serde(flatten)]
+    repair: RepairJson<'a>,
+}
+
+/// What a repair adds to the JSON of its session.
+#[derive(Serialize)]
+pub(crate) struct RepairJson<'a> {
+    #[serde(flatten)]
     report: Report<'a>,
+    hint: Option<String>,
+}
+
+impl<'a> RepairJson<'a> {
+    pub(crate) fn new(repair: &'a Repair<'_>, context: &Context) -> Self {
+        let report = repair.history.report();
+        Self { hint: advice(repair, &report, context), report }
+    }
 }
 
 /// Prints the repair, and gives the exit status of `fix`.
 pub(crate) fn report(repair: &Repair<'_>, context: &Context) -> Result<ExitCode> {
     let history = &repair.history;
     if context.json {
-        output::json(&RepairJson {
-            session: SessionJson::new(&repair.session, false),
-            report: history.report(),
-        })?;
+        let session = SessionJson::new(&repair.session, false);
+        output::json(&WithSession { session, repair: RepairJson::new(repair, context) })?;
     } else {
         output::note("");
         output::line(summary(repair, context))?;
@@ -162,54 +175,42 @@ fn next_steps(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Ve
         .filter(|(applies, ..)| *applies)
         .map(|(_, name, what)| vec![format!("ados {name} {id}"), what.to_string()]);
     let commands = output::table(&rows.collect::<Vec<_>>());
-    let advice = history
-        .conclusion
-        .as_ref()
-        .and_then(|end| advice(end.cause.as_ref()?, repair, report, context));
+    let advice = advice(repair, report, context).map(|advice| format!("hint: {}", safe(&advice)));
     advice.into_iter().chain(commands.lines().map(String::from)).collect()
 }
 
-fn advice(
-    cause: &Cause,
-    repair: &Repair<'_>,
-    report: &Report<'_>,
-    context: &Context,
-) -> Option<String> {
+fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option<String> {
     let outside_the_files = report.category.and_then(|category| match category {
-        Category::Network => {
-            Some("Check that the service or network that the command needs is up.")
-        }
-        Category::Auth => Some("Give the command the credentials that it needs."),
-        Category::Disk => Some("Free some disk space."),
-        Category::Memory => Some("Give the command more memory, or less to do at once."),
-        Category::Permission => Some("Check the permissions of what the error names."),
-        Category::File => Some("Check that the file or program that the error names is there."),
+        Category::Network => Some("check that the service or network that the command needs is up"),
+        Category::Auth => Some("give the command the credentials that it needs"),
+        Category::Disk => Some("free some disk space"),
+        Category::Memory => Some("give the command more memory, or less to do at once"),
+        Category::Permission => Some("check the permissions of what the error names"),
+        Category::File => Some("check that the file or program that the error names is there"),
         Category::Dependency => {
-            Some("Check that the tools and packages that the project needs are installed.")
+            Some("check that the tools and packages that the project needs are installed")
         }
-        Category::Config => Some("Check the setting or variable that the error names."),
-        Category::Timeout => Some("If the command is only slow, give it longer with --timeout."),
+        Category::Config => Some("check the setting or variable that the error names"),
+        Category::Timeout => Some("if the command is only slow, give it longer with --timeout"),
         _ => None,
     });
-    Some(match cause {
-        Cause::Runs(_) => "Allow more runs with --max-runs.".into(),
+    Some(match repair.history.conclusion.as_ref()?.cause.as_ref()? {
+        Cause::Runs(_) => "allow more runs with --max-runs".into(),
         Cause::Attempts(_) | Cause::ModelCalls(_) | Cause::Time(_) => {
-            "Raise the limit under `limits:` in the config.".into()
+            "raise the limit under `limits:` in the config".into()
         }
         Cause::WantsInput => {
-            "Give the command a flag that skips the question, or run it with `ados run`.".into()
+            "give the command a flag that skips the question, or run it with `ados run`".into()
         }
-        Cause::ProposerFailed { hint, .. } | Cause::CannotWrite { hint, .. } => {
-            format!("hint: {}", safe(hint.as_ref()?))
-        }
+        Cause::ProposerFailed { hint, .. } | Cause::CannotWrite { hint, .. } => hint.clone()?,
         Cause::CannotRollBack | Cause::Closed => return None,
         Cause::NoProposal => match outside_the_files {
             Some(advice) => advice.into(),
             None if report.model_calls > 0 => {
-                "Tell the model what you know with --hint, or try a stronger one.".into()
+                "tell the model what you know with --hint, or try a stronger one".into()
             }
             None if repair.history.options.no_model => {
-                "No rule mended this; without --no-model, a model may.".into()
+                "no rule mended this; without --no-model, a model may".into()
             }
             None => model_advice(context),
         },
@@ -220,11 +221,8 @@ fn advice(
 fn model_advice(context: &Context) -> String {
     let local = Path::new(config::FILE_NAME);
     if local.is_file() && Config::read(local).is_ok_and(|config| config.model.is_some()) {
-        return "./config.yaml sets a model, but is not read unasked; add `--config config.yaml` to use it.".into();
+        return "./config.yaml sets a model, but is not read unasked; add `--config config.yaml` to use it".into();
     }
     let path = context.usual_config.as_deref().unwrap_or(local);
-    format!(
-        "No rule mended this. To have a model try, set one in {}.",
-        safe(&path.to_string_lossy())
-    )
+    format!("no rule mended this; to have a model try, set one in {}", path.display())
 }

@@ -57,6 +57,15 @@ fn ctrl_c_says_how_to_go_on_and_undo_closes_the_repair() {
 }
 
 #[test]
+fn a_repair_under_nohup_outlives_a_hang_up() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    let script = "kill -HUP $(\"$ADOS\" show last --json | sed -n 's/.*owner_pid.: //p' | tr -d ,) && python3 app.py";
+    Ran::of(sandbox.command("nohup").env("ADOS", ADOS).args([ADOS, "fix", "--yes", "-c", script]))
+        .success();
+}
+
+#[test]
 fn a_project_has_one_repair_at_a_time_and_kill_reverts_it() {
     require!("git", "python3");
     let sandbox = two_faults();

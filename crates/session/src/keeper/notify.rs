@@ -9,6 +9,9 @@ use rustix::process::{Pid, Signal};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
 
+/// In characters. The kernel refuses to start a program with a very long variable.
+const LONGEST_FACT: usize = 4000;
+
 pub(super) struct Notifier {
     command: Option<Command>,
     running: Vec<(Pid, Instant)>,
@@ -34,7 +37,10 @@ impl Notifier {
         ];
         let mut notify = process::Command::new(command.program());
         notify.args(command.arguments()).process_group(0).stdin(Stdio::null());
-        notify.envs(facts.map(|(name, value)| (name, value.unwrap_or_default())));
+        let fit = |value: String| {
+            value.chars().filter(|&c| c != '\0').take(LONGEST_FACT).collect::<String>()
+        };
+        notify.envs(facts.map(|(name, value)| (name, fit(value.unwrap_or_default()))));
         if session.cwd.is_dir() {
             notify.current_dir(&session.cwd);
         }

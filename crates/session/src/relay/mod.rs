@@ -60,7 +60,7 @@ impl Sessions {
         settings: &Settings,
         console: Console<'_>,
     ) -> Result<Parting> {
-        let signals = Signals::catch(&SIGNALS).doing("catch signals")?;
+        let signals = Signals::catch_unless_ignored(&SIGNALS).doing("catch signals")?;
         let keyboard = Keyboard::find();
         let view = if console.output.is_terminal() { View::Screen } else { View::Stream };
         let stdin = if io::stdin().is_terminal() { Stdin::Terminal } else { Stdin::Inherited };
@@ -85,7 +85,7 @@ impl Sessions {
         let keyboard = Keyboard::find()
             .filter(|_| console.output.is_terminal())
             .ok_or(Error::NeedsTerminal)?;
-        let signals = Signals::catch(&SIGNALS).doing("catch signals")?;
+        let signals = Signals::catch_unless_ignored(&SIGNALS).doing("catch signals")?;
         keeper.ask(&Request::Attach { size: keyboard::size_of(&console.output), read_only })?;
         let role = if read_only { Role::Watcher } else { Role::Visitor };
         Relay::new(role, keeper, console, Some(keyboard), true, signals)?.run(self, session)

@@ -1,6 +1,7 @@
 //! The picture that a session's output has drawn.
 
 use std::num::NonZeroU16;
+use std::panic::{self, AssertUnwindSafe};
 
 use ados_store::Size;
 
@@ -70,7 +71,7 @@ impl Screen {
         // The emulator would cut the bottom rows off. A terminal keeps the cursor's row and loses the top ones.
         let hidden = self.cursor().0.saturating_sub(size.rows);
         if hidden > 0 && !self.modes.on_alternate_screen() {
-            self.emulator.process(format!("\x1b[{hidden}S\x1b[{hidden}A").as_bytes());
+            emulate(&mut self.emulator, format!("\x1b[{hidden}S\x1b[{hidden}A").as_bytes());
         }
         self.emulator.set_size(rows, columns);
         self.size = size;
@@ -126,7 +127,7 @@ impl Screen {
         self.catch_up();
         let Some(query) = Query::parse(bytes) else {
             self.modes.observe(bytes);
-            self.emulator.process(bytes);
+            emulate(&mut self.emulator, bytes);
             return effects.shown.extend_from_slice(bytes);
         };
         // A foreground run starts wherever the user's prompt was. A program that asks for the
@@ -160,10 +161,10 @@ impl Screen {
         });
         escapes::split(&skipped[last_reset..], |piece| {
             if let Piece::Escape(style) = piece {
-                self.emulator.process(style);
+                emulate(&mut self.emulator, style);
             }
         });
-        self.emulator.process(needed);
+        emulate(&mut self.emulator, needed);
         self.backlog.clear();
     }
 
@@ -171,6 +172,14 @@ impl Screen {
     fn cursor(&self) -> (u16, u16) {
         let (row, column) = self.emulator.screen().cursor_position();
         (row + 1, (column + 1).min(self.size.columns))
+    }
+}
+
+/// A fault in the emulator may cost the picture, but never the command.
+fn emulate(emulator: &mut vt100::Parser, bytes: &[u8]) {
+    if panic::catch_unwind(AssertUnwindSafe(|| emulator.process(bytes))).is_err() {
+        let (rows, columns) = emulator.screen().size();
+        *emulator = vt100::Parser::new(rows, columns, 0);
     }
 }
 
