@@ -70,7 +70,10 @@ impl ModelError {
             Self::Status { status: 300..400 | 405, .. } | Self::BadReply { .. } => CHECK_URL.into(),
             Self::Status { status: 429 | 500.., .. } => "try again later".into(),
             Self::Status { .. } => return None,
-            Self::Unreachable { .. } => "check that the server is running, and `base_url`".into(),
+            Self::Unreachable { cause, .. } if cause.contains("certificate") => {
+"add the server's CA to the system's certificates, or name its file in SSL_CERT_FILE".into()
+}
+Self::Unreachable { .. } => "check that the server is running, and `base_url`".into(),
             Self::Timeout { .. } => "use a faster model, or raise --timeout".into(),
         })
     }

@@ -35,6 +35,7 @@ const RULES: &[(&[&str], Rule)] = &[
     (PYTHON, python::misspelt_keyword),
     (PYTHON, python::misspelt_imported_name),
     (PYTHON, python::misspelt_module),
+    (PYTHON, python::wrapped),
 ];
 
 /// Later errors are mostly echoes of these.

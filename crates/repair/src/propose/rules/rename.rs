@@ -7,6 +7,9 @@ use super::spelling::{self, Meant};
 use super::{Advice, definition};
 use crate::propose::code::{Change, Files, SourceFile};
 
+/// A name that seems to be declared more often than this in one file is only being used there.
+const MAX_DECLARATIONS: usize = 20;
+
 const KEYWORDS: &[&str] = &[
     "as", "auto", "break", "case", "const", "continue", "do", "else", "enum", "fn", "for", "goto",
     "if", "impl", "in", "let", "loop", "match", "mod", "move", "mut", "new", "pub", "ref",
@@ -14,76 +17,100 @@ const KEYWORDS: &[&str] = &[
     "while",
 ];
 
-/// The name that was meant at a token, given what the compiler suggests.
-pub(super) fn meant(
+/// The compiler's suggestion for the name at a token, unless one declared beside it is as near.
+pub(super) fn confirm(
     files: &Files,
     file: &SourceFile,
     at: usize,
-    suggested: Option<&str>,
+    suggested: &str,
 ) -> Option<Meant> {
-    let wrong = file.word(at);
-    let is_member = file.is_member(at);
-    let is_path = file.word_before(at) == "::";
-    if !is_member
-        && !is_path
-        && item(file, at).any(|other| file.word(other) == wrong && declares(file, other))
-    {
-        // It is out of scope, or its declaration failed.
+    if is_declared_nearby(file, at, file.word(at)) {
         return None;
     }
-    // A field is no rival to a variable, nor a function to either.
-    let alike = |other: &SourceFile, tokens: Range<usize>| -> Vec<String> {
-        let fits = |&index: &usize| {
-            let word = other.word(index);
-            other.is_name(index)
-                && word != wrong
-                && !KEYWORDS.contains(&word)
-                && other.is_called(index) == file.is_called(at)
-                && (other.word(index + 1) == "!") == (file.word(at + 1) == "!")
-                && (is_member || !other.is_member(index))
-        };
-        tokens.filter(fits).map(|index| other.word(index).to_owned()).collect()
+    let is_plain = is_plain(file, at);
+    let mut rivals = if is_plain { alike(file, at, file, item(file, at)) } else { Vec::new() };
+    let holders = if is_declared_nearby(file, at, suggested) {
+        Vec::new()
+    } else {
+        files.search(file, suggested)
     };
-
-    let Some(suggested) = suggested else {
-        // Without the compiler's word, a variable must be one of this function's, or a macro.
-        if !is_member && !is_path && !file.is_called(at) {
-            let sources = files.search(file, "define");
-            let macros = sources
-                .iter()
-                .flat_map(|other| regex!(r"(?m)^#\s*define\s+(\w+)").captures_iter(&other.text));
-            let macros = macros.map(|groups| groups[1].to_owned());
-            return spelling::closest(wrong, macros.chain(alike(file, item(file, at))));
-        }
-        let names = files
-            .search(file, "")
-            .into_iter()
-            .flat_map(|other| alike(&other, 0..other.tokens().len()));
-        return spelling::closest(wrong, names);
-    };
-    // Rivals are the names that are declared beside the suggestion.
-    let is_local = !is_member
-        && !is_path
-        && item(file, at).any(|other| file.word(other) == suggested && declares(file, other));
-    let mut rivals = if is_member || is_path { Vec::new() } else { alike(file, item(file, at)) };
-    for other in files.search(file, suggested).iter().filter(|_| !is_local) {
+    for other in holders {
         let tokens = other.tokens();
-        let is_declared = |&index: &usize| {
+        let could_declare = |&index: &usize| {
             other.word(index) == suggested
                 && !other.is_member(index)
-                && tokens[index].depth <= usize::from(is_member || is_path)
+                && tokens[index].depth <= usize::from(!is_plain)
         };
-        for declared in (0..tokens.len()).filter(is_declared).take(20) {
+        for declared in (0..tokens.len()).filter(could_declare).take(MAX_DECLARATIONS) {
             let depth = tokens[declared].depth;
-            let block = if depth == 0 { 0..tokens.len() } else { item(other, declared) };
-            rivals.extend(
-                block
-                    .filter(|&index| tokens[index].depth == depth)
-                    .flat_map(|index| alike(other, index..index + 1)),
-            );
+            let block = if depth == 0 { 0..tokens.len() } else { item(&other, declared) };
+            rivals.extend(alike(
+                file,
+                at,
+                &other,
+                block.filter(|&index| tokens[index].depth == depth),
+            ));
         }
     }
-    spelling::confirm(wrong, suggested, rivals)
+    spelling::confirm(file.word(at), suggested, rivals)
+}
+
+/// The project's names that could stand at a token. A variable must be one of the same function's,
+/// or a macro. `None` if the name there is spelt rightly.
+pub(super) fn candidates(files: &Files, file: &SourceFile, at: usize) -> Option<Vec<String>> {
+    if is_declared_nearby(file, at, file.word(at)) {
+        return None;
+    }
+    if !is_plain(file, at) || file.is_called(at) {
+        let sources = files.search(file, "");
+        return Some(
+            sources
+                .iter()
+                .flat_map(|other| alike(file, at, other, 0..other.tokens().len()))
+                .collect(),
+        );
+    }
+    let sources = files.search(file, "define");
+    let macros = sources
+        .iter()
+        .flat_map(|other| regex!(r"(?m)^#\s*define\s+(\w+)").captures_iter(&other.text));
+    Some(
+        macros
+            .map(|groups| groups[1].to_owned())
+            .chain(alike(file, at, file, item(file, at)))
+            .collect(),
+    )
+}
+
+/// The other names that are used like the one at a token. A field is no rival to a variable, nor a
+/// function to either.
+fn alike(
+    file: &SourceFile,
+    at: usize,
+    other: &SourceFile,
+    tokens: impl Iterator<Item = usize>,
+) -> Vec<String> {
+    let fits = |&index: &usize| {
+        let word = other.word(index);
+        other.is_name(index)
+            && word != file.word(at)
+            && !KEYWORDS.contains(&word)
+            && other.is_called(index) == file.is_called(at)
+            && (other.word(index + 1) == "!") == (file.word(at + 1) == "!")
+            && (file.is_member(at) || !other.is_member(index))
+    };
+    tokens.filter(fits).map(|index| other.word(index).to_owned()).collect()
+}
+
+/// Reached through neither an object nor a path.
+fn is_plain(file: &SourceFile, at: usize) -> bool {
+    !file.is_member(at) && file.word_before(at) != "::"
+}
+
+/// An unknown name that its own function declares is out of scope, or its declaration failed.
+fn is_declared_nearby(file: &SourceFile, at: usize, name: &str) -> bool {
+    is_plain(file, at)
+        && item(file, at).any(|other| file.word(other) == name && declares(file, other))
 }
 
 /// Respells the use at a token with `changes`, or the definition when that is where the slip is.
@@ -96,8 +123,7 @@ pub(super) fn advice(
 ) -> Advice {
     if let Meant::Clearly(defined) = &meant {
         // A variable that exists, and that the project mentions once, is declared there.
-        let is_variable =
-            |at| !file.is_member(at) && !file.is_called(at) && file.word_before(at) != "::";
+        let is_variable = |at| is_plain(file, at) && !file.is_called(at);
         let is_local = is_variable(at)
             && defined.starts_with(char::is_lowercase)
             && item(file, at).any(|other| file.word(other) == defined && is_variable(other));

@@ -35,7 +35,8 @@ pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
     let meant = match suggested.as_ref().map(|groups| &groups[1]) {
         Some(same) if same == wrong => return None,
         None if file.is_called(at) && !file.is_member(at) => function(files, &file, at)?,
-        suggested => rename::meant(files, &file, at, suggested)?,
+        None => spelling::closest(wrong, rename::candidates(files, &file, at)?)?,
+        Some(suggested) => rename::confirm(files, &file, at, suggested)?,
     };
     let advice = respell(files, &file, at, meant);
     // Whatever is declared with a misspelt type is unknown too.

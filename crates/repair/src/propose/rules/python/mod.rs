@@ -13,7 +13,7 @@ mod name;
 use std::ops::Range;
 use std::rc::Rc;
 
-use ados_diagnose::Error;
+use ados_diagnose::{Error, Options, diagnose};
 
 use super::spelling::Meant;
 use super::{Advice, definition};
@@ -89,6 +89,17 @@ impl Site {
         let uses = reach.filter(|&at| file.word(at) == wrong && fits(at));
         meant.advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect())
     }
+}
+
+/// `except Exception` catches a misspelling too, and raises something else in its place.
+pub(super) fn wrapped(files: &Files, error: &Error) -> Option<Advice> {
+    let link =
+        regex!("The above exception was|During handling of the above").find(&error.detail)?;
+    let first =
+        diagnose(&error.detail.as_bytes()[..link.start()], &Options::default()).errors.pop()?;
+    // A failed import or lookup may be expected, but an undefined name never is.
+    let is_fault = link.as_str().starts_with("The") || first.code.as_deref() == Some("NameError");
+    super::advise(files, &first).filter(|_| is_fault)
 }
 
 /// The interpreter's "Did you mean", where it printed one.

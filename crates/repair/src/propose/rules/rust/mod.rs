@@ -53,6 +53,11 @@ const GUESSES: &[&str] = &[
     "omit",
 ];
 
+const STD_MODULES: &str = "borrow cell cmp collections convert env error ffi fmt fs hash io iter marker mem \
+    net num ops path process rc slice str sync thread time";
+const STD_FUNCTIONS: &str = "abs all any chars clone collect count find fold from get insert into iter join keys \
+    last len lines map max min new next parse pop push rev skip sort split sum take trim unwrap zip";
+
 pub(super) fn suggested(files: &Files, error: &Error) -> Option<Advice> {
     let (file, line) = files.place(error)?;
     let mut helps = inline::read(&file, error);
@@ -84,19 +89,30 @@ pub(super) fn suggested(files: &Files, error: &Error) -> Option<Advice> {
     Some(Advice::Fixes(helps.into_iter().filter_map(fix).collect()))
 }
 
-/// A name for which rustc has no suggestion, but the project has.
+/// A name for which rustc has no suggestion, as with most slips in short names and module paths.
 pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
-    let unknown = regex!(
-        r"^(?:cannot find (?:value|function)|no (?:field|method named|function or associated item named)) `(\w+)`"
-    );
-    let wrong = unknown.captures(&error.message)?.get(1)?.as_str();
+    let unknown = regex!(concat!(
+        r"^(?:cannot find (?:value|function)|no (?:field|method named|function or associated item named)) `(\w+)`",
+        r"|(?:could not|cannot) find `(\w+)` in `",
+    ));
+    let groups = unknown.captures(&error.message).or_else(|| unknown.captures(&error.detail))?;
+    let wrong = groups.get(1).or(groups.get(2))?.as_str();
     let (file, line) = files.place(error)?;
     let at = rename::on_line(&file, line, wrong)?;
     // A name that the project defines is spelt rightly, and only out of reach.
     if !files.search(&file, &format!("fn {wrong}(")).is_empty() {
         return None;
     }
-    let meant = rename::meant(files, &file, at, None)?;
+    let standard = match (file.word_before(at), file.word_before(at.wrapping_sub(1))) {
+        ("::", "std") => STD_MODULES,
+        ("." | "::", _) if file.is_called(at) => STD_FUNCTIONS,
+        _ => "",
+    };
+    let names = rename::candidates(files, &file, at)?;
+    let meant = spelling::closest(
+        wrong,
+        names.iter().map(String::as_str).chain(standard.split_whitespace()),
+    )?;
     Some(rename::advice(files, &file, at, meant, |right| vec![file.replace_token(at, right)]))
 }
 
@@ -183,7 +199,7 @@ fn similar_name(files: &Files, error: &Error, help: &Help) -> Option<Advice> {
             spelling::confirm(wrong, &right, rivals)?.advice(wrong, |_| help.choices[0].clone()),
         );
     };
-    let meant = rename::meant(files, file, at, Some(&right))?;
+    let meant = rename::confirm(files, file, at, &right)?;
     let advice = rename::advice(files, file, at, meant, |_| help.choices[0].clone());
     // The uses of a misspelt import fail too, and would each get an import of their own.
     Some(if error.code.as_deref() == Some("E0432") { advice.misleading() } else { advice })
