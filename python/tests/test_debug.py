@@ -247,7 +247,10 @@ def test_an_async_stop_that_awaits_holds_up_only_what_it_started(ados):
 
 @pytest.mark.parametrize(
     "source",
-    ["pal.do('go')", "import threading; threading.Thread(target=lambda: pal.do('go')).start()"],
+    [
+        "pal.do('go')",
+        "import threading; t = threading.Thread(target=pal.do, args='x'); t.start(); t.join()",
+    ],
     ids=["main", "worker"],
 )
 def test_code_that_never_ends_is_interrupted_and_the_stop_survives(ados, source):
@@ -256,6 +259,19 @@ def test_code_that_never_ends_is_interrupted_and_the_stop_survives(ados, source)
     assert "interrupted" in ados.debug("eval", endless, "--timeout", "0.05", status=1)["message"]
     assert "SystemExit" in ados.debug("eval", "raise SystemExit", status=1)["message"]
     assert ados.debug("eval", "1 + 1")["value"] == "2"
+
+
+def test_a_thread_that_outlives_the_main_one_can_be_inspected(ados):
+    ados.run(
+        """
+        import pathlib, threading
+        def work(path):
+            threading.main_thread().join()
+            pal.do("go")
+        threading.Thread(target=work, args=[pathlib.PurePosixPath("a")]).start()
+        """
+    )
+    assert ados.debug("eval", "path")["value"] == "PurePosixPath('a')"
 
 
 def test_an_answer_says_when_its_code_runs_on_or_ends_the_program(ados):

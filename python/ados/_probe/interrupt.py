@@ -69,7 +69,8 @@ def call_within(seconds: float, function: Callable[[], T]) -> T:
             outcome.append((None, error))
 
     thread = threading.Thread(target=contextvars.copy_context().run, args=(call,), daemon=True)
-    thread.start()
+    if not _start(thread):
+        return function()
     thread.join(seconds)
     if not outcome:
         _raise_in(thread, Interrupted)
@@ -119,8 +120,17 @@ def _start_watchdog(seconds: float) -> Callable[[], None]:
 
     timer = threading.Timer(seconds, ring)
     timer.daemon = True
-    timer.start()
+    _start(timer)
     return disarm
+
+
+def _start(thread: threading.Thread) -> bool:
+    """Early 3.12 starts none once the main thread has ended. A stop must still work, unlimited."""
+    try:
+        thread.start()
+    except RuntimeError:
+        return False
+    return True
 
 
 def _raise_in(thread: threading.Thread, exception: type[BaseException]) -> None:
