@@ -20,7 +20,8 @@ pub(crate) fn rows(line: &str, mut emit: impl FnMut(Row)) {
     let mut last = row(parts.next().unwrap_or_default());
     for raw in parts.filter(|raw| !raw.is_empty()) {
         let next = row(raw);
-        if last.text.is_empty() || is_progress(&last.text) {
+        let erases = !next.text.is_empty() || raw.contains([' ', 'K']);
+        if last.text.is_empty() || erases && is_progress(&last.text) {
             last = next;
         } else if !next.text.is_empty() {
             emit(std::mem::replace(&mut last, next));

@@ -15,6 +15,8 @@ const LIKENESS: f32 = 3.0;
 const REPEAT_BYTES: usize = 16;
 /// A gap of up to this size is quoted, since a mark would save next to nothing.
 const BRIDGE_BYTES: usize = 32;
+/// So many of the best lines may be longer than the rest.
+const LONG_LINES: usize = 3;
 /// After this many lines in a row don't fit, the excerpt is full.
 const MISFITS: usize = 3;
 
@@ -22,8 +24,9 @@ pub(crate) fn excerpt(lines: &[Line], worth: &[f32], room: usize) -> String {
     let mut quote = Quote { lines, chosen: BTreeMap::new(), bytes: 0 };
     let mut misfits = 0;
     let mut clipped = Vec::new();
-    for at in candidates(lines, worth) {
-        let text = clip(lines[at].quoted(), (room / 8).max(100));
+    for (order, at) in candidates(lines, worth).into_iter().enumerate() {
+        let share = if order < LONG_LINES { room / 3 } else { room / 8 };
+        let text = clip(lines[at].quoted(), share.max(100));
         if matches!(text, Cow::Owned(_)) {
             clipped.push(at);
         }

@@ -27,8 +27,16 @@ pub(crate) struct Block {
     pub(crate) is_certain: bool,
 }
 
+impl Block {
+    fn of(finding: &Finding<'_>) -> Self {
+        let (span, related) = (finding.span.clone(), finding.related.clone());
+        Self { key: finding.key, span, related, is_certain: finding.role == Role::Cause }
+    }
+}
+
+/// The errors, and their blocks followed by those of their repeats.
 pub(crate) fn fold(findings: Vec<Finding<'_>>, outcome: &Outcome) -> (Vec<Error>, Vec<Block>) {
-    let (mut errors, mut blocks) = (Vec::<Error>::new(), Vec::new());
+    let (mut errors, mut blocks, mut repeats) = (Vec::<Error>::new(), Vec::new(), Vec::new());
     let mut known: HashMap<String, usize> = HashMap::new();
     let mut occurrences = HashSet::new();
     for (fingerprint, finding) in fingerprints(&findings).into_iter().zip(findings) {
@@ -40,15 +48,10 @@ pub(crate) fn fold(findings: Vec<Finding<'_>>, outcome: &Outcome) -> (Vec<Error>
         let is_distinct = occurrences.insert((at, error.line, error.column, error.message.clone()));
         if at == errors.len() {
             known.insert(fingerprint.clone(), at);
-            let Finding { key, ref span, ref related, role, .. } = finding;
-            blocks.push(Block {
-                key,
-                span: span.clone(),
-                related: related.clone(),
-                is_certain: role == Role::Cause,
-            });
+            blocks.push(Block::of(&finding));
             errors.push(Error { fingerprint, ..complete(finding, outcome, at == 0) });
         } else if is_distinct && at < REPEATS && errors[at].repeats.len() < REPEATS {
+            repeats.push(Block::of(&finding));
             errors[at].repeats.push(Error {
                 fingerprint,
                 count: 1,
@@ -57,6 +60,7 @@ pub(crate) fn fold(findings: Vec<Finding<'_>>, outcome: &Outcome) -> (Vec<Error>
         }
         errors[at].count += u32::from(is_distinct);
     }
+    blocks.append(&mut repeats);
     (errors, blocks)
 }
 

@@ -19,6 +19,7 @@ mod fingerprint;
 mod fold;
 mod foreign;
 mod log;
+mod names;
 mod parse;
 mod pattern;
 mod prefix;

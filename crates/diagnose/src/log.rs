@@ -19,6 +19,8 @@ pub(crate) struct Line {
     /// A hash of the name of the service or build stage that printed it.
     source: Option<u64>,
     pub(crate) red: bool,
+    /// It held a CI runner's mark, and is now blank.
+    pub(crate) is_mark: bool,
 }
 
 /// Every line of the stretches gives at least one [`Line`].
@@ -48,14 +50,26 @@ impl Line {
         let decorated = (length > runner || spelled_out.is_some()).then(|| text[runner..].into());
         text.drain(..length);
         let mut text = spelled_out.unwrap_or(text);
-        if is_fold_mark(&text) {
+        let is_mark = is_fold_mark(&text);
+        if is_mark {
             text.clear();
         }
-        Self { number, text, decorated, source, red }
+        Self { number, text, decorated, source, red, is_mark }
     }
 
     pub(crate) fn quoted(&self) -> &str {
         self.decorated.as_deref().unwrap_or(&self.text)
+    }
+
+    /// Whether a program put the time on it, as programs do when they log.
+    pub(crate) fn is_log_record(&self) -> bool {
+        let start = &self.quoted().as_bytes()[..self.quoted().len().min(40)];
+        start.windows(7).any(|time| {
+            matches!(
+                time,
+                [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']
+            )
+        })
     }
 
     pub(crate) fn indent(&self) -> usize {
@@ -87,7 +101,7 @@ fn drop_uniform_prefixes(lines: &mut [Line]) {
     let plain = lines.iter().filter(|line| !line.is_blank() && !has_prefix(line)).count();
     let mut sources = lines.iter().filter_map(|line| line.source);
     let has_several = sources.next().is_some_and(|first| sources.any(|source| source != first));
-    if plain * 4 <= lines.len() {
+    if plain * 200 <= lines.len() {
         for line in lines.iter_mut().filter(|line| has_prefix(line)) {
             line.decorated.take_if(|_| !has_several || line.source.is_none());
         }

@@ -9,7 +9,7 @@ use crate::parse::Parsed;
 use crate::pattern::pattern;
 use crate::score::{Kind, Score};
 use crate::steps::Outcome;
-use crate::words::{COMPLAINT, LABEL, STRONG};
+use crate::words::{COMPLAINT, LABEL, STRONG, VERDICT};
 
 /// Findings within this many points of the best are as good, and the earliest that a rule is sure of
 /// is the root.
@@ -133,8 +133,9 @@ fn root_first<'l>(mut findings: Vec<Finding<'l>>, scores: &[Score]) -> Vec<Findi
             ) => 80.0,
             (Role::Cause, Category::Import) if finding.error.stack.is_empty() => 80.0,
             (Role::Cause, _) => LABEL + 8.0 + setting,
-            (Role::Guess, _) => score.evidence.min(LABEL + 4.0) - 4.0 + setting,
-            _ => LABEL + 2.0 + setting,
+            (Role::Guess | Role::Suspect, _) if score.kind == Kind::Tally => COMPLAINT + setting,
+            (Role::Guess, _) => score.evidence.min(VERDICT + 2.0) - 4.0 + setting,
+            _ => score.evidence.clamp(LABEL + 2.0, VERDICT) + setting,
         }
     };
     let best = findings.iter().map(weight).fold(f32::MIN, f32::max);

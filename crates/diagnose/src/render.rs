@@ -47,11 +47,12 @@ fn summary(diagnosis: &Diagnosis, budget: usize) -> String {
             }) {
                 field("command", &command.replace('\n', "; "));
             }
-            for error in others.iter().take(LISTED_ERRORS) {
-                field("also", &describe(error));
-            }
-            if others.len() > LISTED_ERRORS {
-                field("also", &format!("{} more", others.len() - LISTED_ERRORS));
+            // Without a place or a test, an error would only repeat its line of the excerpt.
+            let placed = others.iter().filter(|error| error.file.is_some() || error.test.is_some());
+            let listed =
+                placed.take(LISTED_ERRORS).map(|error| field("also", &describe(error))).count();
+            if others.len() > listed {
+                field("also", &format!("{} more", others.len() - listed));
             }
         }
     }

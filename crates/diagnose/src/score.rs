@@ -7,16 +7,19 @@ use crate::finding::Role;
 use crate::fingerprint::shape;
 use crate::foreign::{is_foreign, is_foreign_function};
 use crate::log::Line;
+use crate::names;
 use crate::parse::Parsed;
 use crate::pattern::pattern;
 use crate::steps::Outcome;
-use crate::words::{self, COMPLAINT, LABEL};
+use crate::words::{self, COMPLAINT, LABEL, VERDICT};
 
-const CAUSE: f32 = 66.0;
+const CAUSE: f32 = 72.0;
 const WRAPPER: f32 = 34.0;
+const TALLY: f32 = 44.0;
+const LOGGED: f32 = 12.0;
 const RED: f32 = 12.0;
 /// Lost by a line like one that a passing step printed too.
-const HARMLESS: f32 = 15.0;
+const HARMLESS: f32 = 22.0;
 /// A line with no evidence is routine when there are this many like it.
 const ROUTINE: f32 = 30.0;
 /// Won by the line just before a step ends or a wrapper complains. Half of it is left this many
@@ -30,6 +33,8 @@ pub(crate) struct Score {
     pub(crate) evidence: f32,
     /// What its place and rarity add or take away.
     pub(crate) setting: f32,
+    /// Points for having a name that a failure has too. They make it worth showing, not an error.
+    pub(crate) echo: f32,
     pub(crate) kind: Kind,
 }
 
@@ -43,6 +48,8 @@ pub(crate) enum Kind {
     Boilerplate,
     /// Complains that something above it failed.
     Wrapper,
+    /// Counts the failures above it.
+    Tally,
 }
 
 impl Score {
@@ -63,11 +70,13 @@ pub(crate) fn score(lines: &[Line], outcome: &Outcome, parsed: &Parsed<'_>) -> V
         (score.evidence, score.kind) = match finding.role {
             Role::Wrapper => (WRAPPER, Kind::Wrapper),
             Role::Cause => (CAUSE, Kind::Plain),
+            _ if score.kind == Kind::Tally => continue,
             _ => (score.evidence.max(LABEL), Kind::Plain),
         };
     }
     let failed = place(lines, outcome, &mut scores);
     rarity(lines, &failed, &mut scores);
+    names::link(lines, &mut scores);
     scores
 }
 
@@ -88,7 +97,12 @@ fn read(line: &Line, red_is_rare: bool) -> Score {
     let red = if line.red && red_is_rare && !wording.is_remark { RED } else { 0.0 };
     let structure = structure(untagged);
     let evidence = wording.points.max(structure) + wording.points.min(structure) / 4.0 + red;
-    Score { evidence, ..only(Kind::Plain) }
+    if wording.is_tally {
+        return Score { evidence: evidence.min(TALLY), ..only(Kind::Tally) };
+    }
+    // Programs under test log errors all the time.
+    let setting = if wording.points < VERDICT && line.is_log_record() { -LOGGED } else { 0.0 };
+    Score { evidence, setting, ..only(Kind::Plain) }
 }
 
 /// `text` after tags such as `[info]` and `[3/40]`.
@@ -195,11 +209,11 @@ fn place(lines: &[Line], outcome: &Outcome, scores: &mut [Score]) -> Vec<bool> {
         let (mut to_end, mut to_wrapper) = (0.0, f32::INFINITY);
         for at in region.rev() {
             let near = |bytes: f32| NEAR / (1.0 + bytes / NEAR_BYTES);
-            scores[at].setting =
+            scores[at].setting +=
                 near(to_end).max(0.75 * near(to_wrapper)) - if order == 0 { 0.0 } else { 6.0 };
             failed[at] = true;
             match scores[at].kind {
-                Kind::Wrapper => to_wrapper = 0.0,
+                Kind::Wrapper | Kind::Tally => to_wrapper = 0.0,
                 Kind::Boilerplate => {}
                 Kind::Plain | Kind::Routine => {
                     let bytes = lines[at].text.len().min(200) as f32;

@@ -42,6 +42,13 @@ pub(crate) fn outcome(lines: &[Line], failed: Option<bool>) -> Outcome {
         line.text.starts_with(['D', 'J', 'S', 'F']) && passed.is_match(&line.text)
     });
     let stated = if says_passed { Some(false) } else { (!steps.is_empty()).then_some(true) };
+    // A runner that was cut off gives no verdict, but what it ran last is still the place to look.
+    let is_prompt = |pair: &[Line]| pair[0].is_mark && pair[1].text.starts_with("$ ");
+    if steps.is_empty()
+        && let Some(mark) = lines.windows(2).rposition(is_prompt)
+    {
+        steps.push(shell_step(Some(&lines[mark + 1].text[2..]), mark + 2..lines.len()));
+    }
     Outcome { failed: failed.or(stated), steps }
 }
 

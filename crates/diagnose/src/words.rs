@@ -2,6 +2,8 @@
 //!
 //! Only whole words count, so `-Werror`, `error.c` and `test_failure` say nothing.
 
+/// What a test runner says of a test: `FAIL`, `not ok`. Programs that log never say it.
+pub(crate) const VERDICT: f32 = 58.0;
 /// An error word used as a label: `error:`, `[ERROR]`, `FAILED`.
 pub(crate) const LABEL: f32 = 50.0;
 /// An error word in a sentence.
@@ -19,41 +21,68 @@ pub(crate) struct Wording {
     pub(crate) success: bool,
     /// The line is labelled as a warning, or as less.
     pub(crate) is_remark: bool,
+    /// The line sums up failures that are described elsewhere.
+    pub(crate) is_tally: bool,
 }
 
 pub(crate) fn wording(text: &str) -> Wording {
     let (mut best, mut others) = (0.0_f32, 0.0_f32);
-    let (mut success, mut warning, mut shouted) =
-        (text.starts_with(['✓', '✔', '√', '✅']), false, false);
+    let mut wording =
+        Wording { success: text.contains(['✓', '✔', '√', '✅']), ..Wording::default() };
+    let mut shouted = false;
     let mut words = words(text.as_bytes()).enumerate().peekable();
     let mut previous: &[u8] = b"";
     while let Some((index, word)) = words.next() {
-        let next = words.peek().map(|(_, next)| next.text);
-        let is_denied = matches!(previous, b"0" | b"no" | b"No" | b"without") || next == Some(b"0");
+        let next = words.peek().map_or(&b""[..], |(_, next)| next.text);
+        let is_denied =
+            matches!(previous, b"0" | b"no" | b"No" | b"without" | b"expected") || next == b"0";
         let points = if is_denied { 0.0 } else { points(&word, index == 0) };
         let points = points.max(phrase_points(previous, word.text));
-        success |= (index < 2 || next.is_none()) && previous != b"not" && is_success(word.text);
-        warning |= (points == WARNING || points == REMARK) && index < 6 && best < LABEL;
-        shouted |= points >= LABEL && word.text.iter().all(u8::is_ascii_uppercase);
+        wording.success |= previous != b"not"
+            && !is_number(previous)
+            && is_success(word.text, index < 2 || next.is_empty());
+        wording.is_remark |= (points == WARNING || points == REMARK) && index < 6 && best < LABEL;
+        wording.is_tally |= points >= STRONG && is_counted(previous, &word, next);
+        shouted |= points >= VERDICT
+            || points >= LABEL && !wording.success && !word.text.iter().any(u8::is_ascii_lowercase);
         others += best.min(points);
         best = best.max(points);
         previous = word.text;
     }
-    if text.starts_with(['✖', '✗', '✘', '❌', '×', '⨯', '✕', '●'])
-        || text.ends_with(['✖', '✗', '✘', '❌'])
+    if text.contains(['✖', '✗', '✘', '❌', '⨯', '✕']) || text.starts_with(['×', '●'])
     {
-        best = LABEL;
+        (best, shouted) = (VERDICT, true);
     }
-    let points = (best + (others / 5.0).min(8.0)).floor();
-    let (success, is_remark) = (success && !shouted, warning && !shouted);
-    let most = if success {
-        0.0
-    } else if is_remark {
-        WARNING + 6.0
-    } else {
-        f32::MAX
+    wording.success &= !shouted;
+    wording.is_remark &= !shouted;
+    wording.points = match wording {
+        Wording { success: true, .. } => 0.0,
+        Wording { is_remark: true, .. } => best.floor().min(WARNING + 6.0),
+        _ => best + (others / 5.0).min(8.0),
     };
-    Wording { points: points.min(most), success, is_remark }
+    wording
+}
+
+/// `2 failed`, `3 errors`, `1 TEST FAILED` and `Failures: 4`, but not `test 2 FAILED` or `error: 3 rows`.
+fn is_counted(previous: &[u8], word: &Word<'_>, next: &[u8]) -> bool {
+    match word.text {
+        b"errors" | b"failures" | b"failing" | b"failure" => is_number(previous),
+        b"failed" | b"FAILED"
+            if matches!(
+                previous,
+                b"tests" | b"TESTS" | b"TEST" | b"Tests" | b"BUILD" | b"Build" | b"build"
+            ) =>
+        {
+            true
+        }
+        b"failed" => is_number(previous) && (next.is_empty() || is_number(next) || next == b"in"),
+        b"Failures" | b"Errors" | b"Failed" | b"FAILED" => is_number(next) && word.is_label,
+        _ => false,
+    }
+}
+
+fn is_number(word: &[u8]) -> bool {
+    !word.is_empty() && word.iter().all(u8::is_ascii_digit)
 }
 
 /// Whether the word around byte `at` is an error word.
@@ -108,6 +137,7 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
     lower.make_ascii_lowercase();
     let is_shouted = !word.text.iter().any(u8::is_ascii_lowercase);
     match &*lower {
+        b"fail" | b"failed" | b"failure" if is_shouted => VERDICT,
         b"error" | b"errors" | b"fail" | b"failed" | b"failure" | b"failures" | b"fatal"
         | b"panic"
             if word.is_label || is_shouted =>
@@ -134,7 +164,7 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
 
 fn phrase_points(first: &[u8], second: &[u8]) -> f32 {
     match (first, second) {
-        (b"not", b"ok") => LABEL,
+        (b"not", b"ok") => VERDICT,
         (b"No" | b"no", b"such")
         | (b"timed" | b"Timed", b"out")
         | (b"Not" | b"not", b"found" | b"Found") => STRONG - 3.0,
@@ -147,20 +177,12 @@ fn phrase_points(first: &[u8], second: &[u8]) -> f32 {
     }
 }
 
-fn is_success(word: &[u8]) -> bool {
-    matches!(
-        word,
-        b"ok"
-            | b"OK"
-            | b"PASS"
-            | b"PASSED"
-            | b"passed"
-            | b"Passed"
-            | b"SUCCESS"
-            | b"SKIP"
-            | b"SKIPPED"
-            | b"XFAIL"
-    )
+fn is_success(word: &[u8], is_at_edge: bool) -> bool {
+    match word {
+        b"PASS" | b"PASSED" | b"Passed" | b"SUCCESS" | b"SKIP" | b"SKIPPED" | b"XFAIL" => true,
+        b"ok" | b"OK" | b"passed" | b"pass" | b"skipped" => is_at_edge,
+        _ => false,
+    }
 }
 
 #[cfg(test)]

@@ -11,23 +11,27 @@ use crate::fold::Block;
 use crate::log::Line;
 use crate::score::{Kind, Score};
 use crate::steps::Outcome;
-use crate::words::LABEL;
+use crate::words::{COMPLAINT, LABEL};
 
 // Where worth comes from, besides each line's own score.
-const ROOT: f32 = 115.0;
+const ROOT: f32 = 125.0;
 /// The second error. Each later one has a little less.
-const OTHER: f32 = 88.0;
+const OTHER: f32 = 102.0;
 /// Taken from an error that no rule is sure of.
 const DOUBT: f32 = 16.0;
 /// The most that an error's block passes to the lines around it.
 const SPILL: f32 = 70.0;
-const STEP_END: f32 = 84.0;
+/// Added to the best line that is in no error.
+const RIVAL: f32 = 25.0;
+/// The very last lines of a failed step, and those before them.
+const LAST_WORDS: f32 = 100.0;
+const STEP_END: f32 = 78.0;
 /// Added to a wrapper's complaint, which ends a command too.
 const COMMAND_END: f32 = 18.0;
 
 // What is lost on a line of average length, in each direction.
-const IN_BLOCK: f32 = 1.1;
-const DOWNWARDS: f32 = 2.2;
+const IN_BLOCK: f32 = 0.9;
+const DOWNWARDS: f32 = 2.0;
 const UPWARDS: f32 = 4.9;
 const FROM_END: f32 = 1.1;
 /// How many times as much is lost on a routine line.
@@ -36,14 +40,15 @@ const ROUTINE_FADE: f32 = 4.0;
 const HEADING: f32 = 5.0;
 
 // What a line needs to be shown at all, however large the budget.
-const FLOOR: f32 = 22.0;
+const FLOOR: f32 = 14.0;
 /// Added when the failure is clear: the root error is labelled as one, and the step printed
 /// little else.
-const CLEAR: f32 = 28.0;
+const CLEAR: f32 = 32.0;
 const CLEAR_LINES: usize = 60;
 const ROUTINE: f32 = 12.0;
-const BOILERPLATE: f32 = 40.0;
-const OTHER_STEP: f32 = 20.0;
+/// Added for each line so far in a run of boilerplate.
+const BOILERPLATE: f32 = 7.0;
+const OTHER_STEP: f32 = 22.0;
 
 /// With no error, the end of the log shows how it went.
 const CLOSING_LINES: usize = 3;
@@ -77,11 +82,14 @@ pub(crate) fn worth(
     let is_clear =
         is_stated && regions.into_iter().flatten().filter(is_unexplained).count() < CLEAR_LINES;
     let clear = if is_clear { CLEAR } else { 0.0 };
+    // Of a long stack in a library, the first few frames say something.
+    let mut run = 0.0;
     for (at, worth) in map.worth.iter_mut().enumerate() {
+        run = if scores[at].kind == Kind::Boilerplate { run + 1.0 } else { 0.0 };
         *worth -= floors[at]
             + clear
             + match scores[at].kind {
-                Kind::Boilerplate => BOILERPLATE,
+                Kind::Boilerplate => BOILERPLATE * run,
                 Kind::Routine if !is_explained[at] => ROUTINE,
                 _ => 0.0,
             };
@@ -102,6 +110,7 @@ impl Map<'_> {
         {
             let points = if order == 0 { ROOT } else { OTHER - 6.0 * (order as f32).log2() };
             let points = if block.is_certain { points } else { points - DOUBT };
+            let points = points + self.scores[block.key].setting.min(0.0);
             let (span, key) = (block.span.clone(), block.key);
             let at_key = |at| if at == key { points } else { 0.0 };
             self.spread(key..span.end, at_key, IN_BLOCK);
@@ -113,10 +122,24 @@ impl Map<'_> {
 
     /// Worth doesn't cross into or out of a failed step.
     fn add_neighbours(&mut self, regions: &[Range<usize>]) {
-        let own =
-            self.scores.iter().map(|score| if score.evidence > 0.0 { score.points() } else { 0.0 });
-        let sources: Vec<_> =
+        let own = self
+            .scores
+            .iter()
+            .map(|score| score.echo.max(if score.evidence > 0.0 { score.points() } else { 0.0 }));
+        let mut sources: Vec<_> =
             own.zip(&self.worth).map(|(own, error)| own.max(error.min(SPILL))).collect();
+        // The rules may have found only errors that were survived.
+        let rivals = regions
+            .iter()
+            .cloned()
+            .flatten()
+            .filter(|&at| self.worth[at] == 0.0 && self.scores[at].kind == Kind::Plain);
+        if let Some(best) = rivals
+            .filter(|&at| self.scores[at].evidence >= LABEL)
+            .max_by(|&a, &b| sources[a].total_cmp(&sources[b]))
+        {
+            sources[best] += RIVAL;
+        }
         let mut start = 0;
         for end in
             regions.iter().flat_map(|region| [region.start, region.end]).chain([sources.len()])
@@ -124,6 +147,24 @@ impl Map<'_> {
             self.spread(start..end, |at| sources[at], DOWNWARDS);
             self.spread((start..end).rev(), |at| sources[at], UPWARDS);
             start = end;
+        }
+        self.add_continuations(&sources);
+    }
+
+    /// What is indented under a line, or is a diff, goes on from it.
+    fn add_continuations(&mut self, sources: &[f32]) {
+        let lines = self.lines;
+        let mut next = 0;
+        for at in (0..lines.len()).filter(|&at| sources[at] >= COMPLAINT) {
+            if at >= next {
+                let goes_on = |line: &&Line| {
+                    line.is_blank()
+                        || line.indent() > lines[at].indent()
+                        || line.body().starts_with(['+', '-', '@'])
+                };
+                next = at + 1 + lines[at + 1..].iter().take_while(goes_on).count();
+                self.spread(at..next, |at| sources[at], IN_BLOCK);
+            }
         }
     }
 
@@ -133,10 +174,15 @@ impl Map<'_> {
             let last = region.clone().rfind(|&at| !self.lines[at].is_blank());
             let source = |at: usize| match scores[at].kind {
                 _ if Some(at) == last => STEP_END - if order == 0 { 0.0 } else { 8.0 },
-                Kind::Wrapper => scores[at].points() + COMMAND_END,
+                Kind::Wrapper | Kind::Tally => scores[at].points() + COMMAND_END,
                 _ => 0.0,
             };
             self.spread(region.clone().rev(), source, FROM_END);
+            self.spread(
+                region.clone().rev().take(20),
+                |at| if Some(at) == last { LAST_WORDS } else { 0.0 },
+                UPWARDS,
+            );
         }
     }
 
@@ -153,7 +199,7 @@ impl Map<'_> {
             let loss = match self.scores[at].kind {
                 Kind::Boilerplate => 0.1,
                 Kind::Routine => ROUTINE_FADE * size,
-                Kind::Plain | Kind::Wrapper => size,
+                Kind::Plain | Kind::Wrapper | Kind::Tally => size,
             };
             carried = (carried - fade * loss).max(source(at));
             self.worth[at] = self.worth[at].max(carried);

@@ -2,6 +2,7 @@
 
 mod build;
 mod c;
+mod checks;
 mod go;
 mod java;
 mod js_tests;
@@ -30,6 +31,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
         js_tests::RULES,
         node::RULES,
         go::RULES,
+        checks::RULES,
         c::RULES,
         build::RULES,
         shell::RULES,

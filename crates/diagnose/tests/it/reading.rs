@@ -85,11 +85,13 @@ fn the_stack_starts_innermost_and_paths_can_be_mapped() {
 
 #[test]
 fn has_error_wakes_on_real_failures() {
-    // These have only the general scorer's word for it.
+    // No line of these is unmistakable.
     let guessed = [
         "general/place-and-message",
         "general/error-among-noise",
         "other/tcl",
+        "other/rubocop",
+        "other/shellcheck",
         "shell/missing-file",
     ];
     let fixtures = fixtures::all().into_iter();
