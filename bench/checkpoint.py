@@ -50,12 +50,14 @@ def main() -> int:
             sys.exit(f"the last checkpoint does not hold the edits: {added}")
         version = project.run(["git", "--version"]).strip()
 
-    ratio = statistics.median(checkpoints) / statistics.median(statuses)
-    print(f"{args.files:,} files, {args.rounds} rounds, {os.cpu_count()} cores, {version}")
-    print(f"first checkpoint           {first:.2f} s")
-    print(f"checkpoint after one edit  {summary(checkpoints)}")
-    print(f"git status                 {summary(statuses)}")
-    print(f"ratio of medians           {ratio:.2f} (target: at most {TARGET_RATIO:g})")
+        # Before the clean-up, which can take minutes on a busy disk.
+        ratio = statistics.median(checkpoints) / statistics.median(statuses)
+        print(f"{args.files:,} files, {args.rounds} rounds, {os.cpu_count()} cores, {version}")
+        print(f"first checkpoint           {first:.2f} s")
+        print(f"checkpoint after one edit  {summary(checkpoints)}")
+        print(f"git status                 {summary(statuses)}")
+        print(f"ratio of medians           {ratio:.2f} (target: at most {TARGET_RATIO:g})")
+        sys.stdout.flush()
     return 0 if ratio <= TARGET_RATIO else 1
 
 
