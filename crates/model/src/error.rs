@@ -74,7 +74,7 @@ impl ModelError {
 "add the server's CA to the system's certificates, or name its file in SSL_CERT_FILE".into()
 }
 Self::Unreachable { .. } => "check that the server is running, and `base_url`".into(),
-            Self::Timeout { .. } => "use a faster model, or raise --timeout".into(),
+            Self::Timeout { .. } => "use a faster model, or raise `repair_time` under `limits:`".into(),
         })
     }
 }

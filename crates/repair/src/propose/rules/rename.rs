@@ -11,10 +11,10 @@ use crate::propose::code::{Change, Files, SourceFile};
 const MAX_DECLARATIONS: usize = 20;
 
 const KEYWORDS: &[&str] = &[
-    "as", "auto", "break", "case", "const", "continue", "do", "else", "enum", "fn", "for", "goto",
-    "if", "impl", "in", "let", "loop", "match", "mod", "move", "mut", "new", "pub", "ref",
-    "return", "self", "sizeof", "static", "struct", "switch", "throw", "type", "use", "void",
-    "while",
+    "as", "auto", "break", "case", "const", "continue", "delete", "do", "dyn", "else", "enum",
+    "extern", "fn", "for", "goto", "if", "impl", "in", "inline", "let", "loop", "match", "mod",
+    "move", "mut", "new", "pub", "ref", "return", "self", "sizeof", "static", "struct", "switch",
+    "throw", "type", "typedef", "use", "virtual", "void", "where", "while",
 ];
 
 /// The compiler's suggestion for the name at a token, unless one declared beside it is as near.
@@ -153,7 +153,8 @@ pub(super) fn declares(file: &SourceFile, at: usize) -> bool {
     let before = file.word_before(at);
     let follows_type = file.is_name(at.wrapping_sub(1)) && !KEYWORDS.contains(&before);
     follows_type
-        || matches!(before, "let" | "for" | "auto")
+        || matches!(before, "let" | "auto")
+        || (before == "for" && file.word(at + 1) == "in")
         || (before == "mut" && file.word_before(at - 1) == "let")
 }
 

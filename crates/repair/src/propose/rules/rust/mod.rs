@@ -66,7 +66,7 @@ pub(super) fn suggested(files: &Files, error: &Error) -> Option<Advice> {
 
     // A name that exists elsewhere as written is a better guess than a similar one.
     if let Some(help) = helps.iter().find(|help| imported(&help.choices[0]).is_some()) {
-        return import(files, help, line);
+        return import(files, error, help, line);
     }
     if let Some(help) = helps.iter().find(|help| help.message.contains("similar")) {
         return similar_name(files, error, help);
@@ -139,7 +139,7 @@ fn imported(changes: &[Change]) -> Option<&str> {
     change.new.trim().strip_prefix("use ")?.strip_suffix(';').filter(|_| change.span.is_empty())
 }
 
-fn import(files: &Files, help: &Help, line: usize) -> Option<Advice> {
+fn import(files: &Files, error: &Error, help: &Help, line: usize) -> Option<Advice> {
     let file = &help.file;
     let mut paths: Vec<&str> =
         help.choices.iter().filter_map(|changes| imported(changes)).collect();
@@ -176,11 +176,17 @@ fn import(files: &Files, help: &Help, line: usize) -> Option<Advice> {
     };
 
     let suggested = &help.choices.iter().find(|changes| imported(changes) == Some(path))?[0];
-    let import = format!("use {path};");
+    // For `env::VarError` rustc would import the item and shorten the code. The module is wanted.
+    let missing = error.message.split('`').nth(1).unwrap_or_default();
+    let wanted =
+        path.find(&format!("::{missing}::")).map_or(path, |at| &path[..at + 2 + missing.len()]);
+    let wanted = if error.detail.contains("refer to it directly") { wanted } else { path };
+    let import = format!("use {wanted};");
     // Inside a `mod` block, only rustc knows the place.
     let next_token = file.tokens().get(file.tokens_in(0..suggested.span.start).end);
     let is_nested = next_token.is_some_and(|token| token.depth > 0);
-    let change = if is_nested { suggested.clone() } else { add_import(file, &import, line)? };
+    let nested = || Change { new: suggested.new.replace(path, wanted), ..suggested.clone() };
+    let change = if is_nested { nested() } else { add_import(file, &import, line)? };
     Some(Fix::new(format!("add `{import}`"), [change]).into())
 }
 
