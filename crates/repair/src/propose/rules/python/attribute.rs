@@ -38,16 +38,12 @@ pub(crate) fn misspelt_attribute(files: &Files, error: &Error) -> Option<Advice>
         "super" => None,
         _ => type_members(files, file, owner, MAX_ANCESTRY),
     };
-    let meant = match (known, hinted(error)) {
-        (Some(names), hint) => {
-            spelling::closest(wrong, names.iter().map(String::as_str).chain(hint))?
-        }
-        (None, Some(hint)) => spelling::closest(
-            wrong,
-            attributes_in_use(files, file, wrong).iter().map(String::as_str).chain([hint]),
-        )?,
-        (None, None) => spelling::closest(wrong, attributes_in_use(files, file, wrong))?,
-    };
+    let mut names = known.unwrap_or_else(|| attributes_in_use(files, file, wrong));
+    names.extend(hinted(error).map(str::to_owned));
+    if !is_module {
+        names.extend(given_attributes(files, file, owner, receiver));
+    }
+    let meant = spelling::closest(wrong, names)?;
     // Another object may really have such an attribute, but only if something defines it.
     let is_defined = files.search(file, wrong).iter().any(|other| {
         (0..other.tokens().len()).any(|at| {
@@ -131,6 +127,36 @@ pub(super) fn definitions(
         }
     }
     found
+}
+
+/// Attributes that no class body shows: those set on the receiver from outside, a named tuple's
+/// fields, and the keywords that a `SimpleNamespace` is made with.
+fn given_attributes(files: &Files, near: &SourceFile, owner: &str, receiver: &str) -> Vec<String> {
+    let is_set = |&at: &usize| {
+        near.is_member(at) && near.word(at + 1) == "=" && near.word_before(at - 1) == receiver
+    };
+    let mut names: Vec<String> =
+        (0..near.tokens().len()).filter(is_set).map(|at| near.word(at).to_owned()).collect();
+    let maker = if owner.ends_with("SimpleNamespace") { "SimpleNamespace" } else { "namedtuple" };
+    for file in files.search(near, maker) {
+        for call in
+            (0..file.tokens().len()).filter(|&at| file.word(at) == maker && file.is_called(at))
+        {
+            let arguments = call + 2..file.closer(call + 1).unwrap_or(call);
+            if maker == "SimpleNamespace" {
+                names.extend(
+                    arguments
+                        .filter(|&at| file.word(at + 1) == "=")
+                        .map(|at| file.word(at).to_owned()),
+                );
+            } else if file.word(call + 2).trim_matches(['"', '\'']) == owner {
+                let texts = arguments.skip(1).filter(|&at| file.tokens()[at].kind == Kind::Text);
+                let fields = texts.flat_map(|at| regex!(r"\w+").find_iter(file.word(at)));
+                names.extend(fields.map(|field| field.as_str().to_owned()));
+            }
+        }
+    }
+    names
 }
 
 /// For a type from a package, whose source is not read.
