@@ -57,7 +57,8 @@ fn no_model_is_asked_when_told_not_to_or_when_a_rule_will_do() {
     require!("python3", "git");
     let (sandbox, server) = project([Response::says(FIX)]);
     assert_eq!(fix(&sandbox, &["--no-model"], &[]).json()["verdict"], "not_fixed");
-    sandbox.write("prices.py", PRICES.replace("max(prices)", "sum(prcies)"));
+    // Of another length, or Python may take its cached bytecode for current.
+    sandbox.write("prices.py", PRICES.replace("max(prices)", "sum(prces)"));
     fix(&sandbox, &[], &[]).success();
     assert!(server.requests().is_empty());
 }
