@@ -168,6 +168,28 @@ class Session:
         """What the session's terminal shows."""
         return cast(str, call("screen", self.id)["text"])
 
+    def evaluate(self, code: str, *, stop: str | None = None) -> dict[str, Any]:
+        """Runs code at the stop where the program waits. Returns the JSON of `ados debug eval`."""
+        ran = call("debug", "eval", self.id, "-", *_options(stop=stop), stdin=code)
+        return cast("dict[str, Any]", ran)
+
+    def answer(
+        self,
+        result: str | None = None,
+        *,
+        result_file: str | os.PathLike[str] | None = None,
+        exec: str | None = None,
+        raise_: str | None = None,
+        stop: str | None = None,
+    ) -> dict[str, Any]:
+        """Answers an order in one of the ways of `ados debug answer`, and returns its JSON.
+
+        `result` and `raise_` are Python expressions, as text, which the program evaluates.
+        """
+        options = _options(result=result, result_file=result_file, exec=exec, stop=stop)
+        answered = call("debug", "answer", self.id, *options, *_options(**{"raise": raise_}))
+        return cast("dict[str, Any]", answered)
+
     def _view(self, *arguments: str) -> None:
         self.detach()
         sys.stdout.flush()
@@ -176,7 +198,8 @@ class Session:
     def _wait_for_viewer(self) -> int:
         assert self._viewer is not None
         try:
-            return self._viewer.wait()
+            status = self._viewer.wait()
+            return 128 - status if status < 0 else status
         finally:
             self.detach()
 

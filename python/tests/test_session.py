@@ -137,3 +137,22 @@ def test_the_binary_is_found_by_variable_then_beside_the_package_then_on_path(ad
         env["ADOS_BIN"] = ""
     assert "cannot find the ados binary" in python(source, **env).stderr
     assert "not a program" in python(source, **env | {"ADOS_BIN": "missing"}).stderr
+
+
+def test_another_python_process_answers_orders(scratch):
+    source = """
+    width = 6
+    print(pal.do("Area?"), pal.do("Picture?"))
+    pal.do("Fail.")
+    """
+    session = Session.create([sys.executable, scratch.program(source)])
+    session.start_async()
+    assert session.wait(PATIENCE)["stops"][0]["message"] == "Area?"
+    assert session.evaluate("width")["value"] == "6"
+    assert session.answer("width * 7")["outcome"] == "returned"
+    session.wait(PATIENCE)
+    session.answer(result_file=scratch.write("picture", "png"))
+    session.wait(PATIENCE)
+    session.answer(raise_="KeyError(1)")
+    assert session.wait(PATIENCE)["exit_code"] == 1
+    assert "42 b'png'" in session.logs()

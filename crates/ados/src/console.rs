@@ -49,10 +49,17 @@ pub(crate) fn join(
 pub(crate) fn conclude(session: &Session, parting: &Parting) -> ExitCode {
     let id = &session.id;
     let status = match parting {
-        Parting::Ended(status) => status,
+        Parting::Ended(status) | Parting::Interrupted(status) => status,
+        Parting::CannotWrite(error) => {
+            aside(&format!(
+                "cannot write the output: {error}; {id} goes on, and `ados logs {id}` has it"
+            ));
+            return OWN_FAILURE_OF_RUN.into();
+        }
         Parting::Detached => {
             aside(&format!("detached from {id}; `ados attach {id}` returns to it"));
-            return ExitCode::SUCCESS;
+            // Not 0, or `ados run -- build && deploy` would go on to deploy.
+            return OWN_FAILURE_OF_RUN.into();
         }
         Parting::NeedsInput => {
             aside(&format!(

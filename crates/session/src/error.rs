@@ -14,6 +14,10 @@ pub enum Error {
     WrongState { action: &'static str, session: Box<Session> },
     #[error("cannot {action} {id}: it is a repair, and has no terminal of its own")]
     NoTerminal { action: &'static str, id: String },
+    #[error("session {0} has ended, but processes of it are still running")]
+    Leftovers(String),
+    #[error("this is session {0}; attached to itself, it would echo its own output for ever")]
+    OwnSession(String),
     #[error("attaching needs a terminal")]
     NeedsTerminal,
     #[error("another process is working on session {0}")]
@@ -35,7 +39,9 @@ impl Error {
             Self::WrongState { session, .. } => Some(way_forward(session)),
             Self::NoTerminal { id, .. } => Some(format!("`ados show {id}` lists its runs, and what to do next")),
             Self::NeedsTerminal => Some("without one, use `ados screen`, `ados send` and `ados logs --follow`".into()),
-            Self::Owned(id) => Some(format!("wait for it with `ados wait {id}`, or end it with `ados kill {id}`")),
+            Self::Leftovers(id) => Some(format!("`ados kill {id}` ends them")),
+Self::OwnSession(_) => Some("attach from another terminal".into()),
+Self::Owned(id) => Some(format!("wait for it with `ados wait {id}`, or end it with `ados kill {id}`")),
             Self::Unreachable { source, .. }
                 if matches!(source.kind(), io::ErrorKind::PermissionDenied | io::ErrorKind::NotFound) =>
             {

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::environment::{UNATTENDED, restore_tools};
 use crate::error::Doing;
+use crate::process::tree;
 use crate::protocol::{Launch, Request, SOCKET_NAME, View};
 use crate::{Error, KeeperClient, Result, Sessions};
 
@@ -68,7 +69,11 @@ impl Sessions {
         }
         match session.status.state {
             State::Created => {}
-            State::Failed if session.parent.is_none() => self.end_leftovers(session),
+            State::Failed if session.parent.is_none() => {
+                self.check_name(session.name.as_deref())?;
+                session.name.iter().try_for_each(|name| self.store().check_name_is_free(name))?;
+                tree::end(&self.leftovers(session));
+            }
             _ => return Err(Error::wrong_state("start", session)),
         }
         fs::read_dir(&session.cwd).doing("enter the session's folder")?;

@@ -28,7 +28,7 @@ pub use launch::{KEEPER_ARGUMENT, Settings};
 pub use owner::Ownership;
 pub use protocol::ScreenText;
 pub use sessions::Sessions;
-pub use signals::{Signals, signal_name};
+pub use signals::{Signals, die_of_interrupt, signal_name};
 pub use terminal::keys::Key;
 pub use unattended::Ending;
 pub use wait::{Until, Waited, Woke};

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 use std::{fs, io};
 
-use ados_store::{Filter, Home, Kind, NewSession, Reason, Session, State, Status, Store};
+use ados_store::{Filter, Home, Kind, NewSession, Process, Reason, Session, State, Status, Store};
 use rustix::process::Signal;
 
 use crate::error::Doing;
@@ -126,8 +126,8 @@ impl Sessions {
         }
         let asked = self.keeper(session, "kill").and_then(|mut keeper| keeper.ask(&Request::Kill));
         if asked.is_err() {
-            self.signal_owner(session, keeper::KILL_SIGNAL)?;
-            self.end_leftovers(&self.get(&session.id)?);
+            self.signal_owner(session, tree::KILL_SESSION)?;
+            tree::end(&self.leftovers(&self.get(&session.id)?));
         }
         Ok(())
     }
@@ -147,6 +147,9 @@ impl Sessions {
             || runs.iter().any(|run| run.status.state.is_live())
         {
             return Err(Error::wrong_state("remove", session));
+        }
+        if !self.leftovers(session).is_empty() {
+            return Err(Error::Leftovers(session.id.clone()));
         }
         // Files first: that makes room for the store's own write, and an interrupted removal can be repeated.
         for each in runs.iter().chain([session]) {
@@ -168,14 +171,16 @@ impl Sessions {
             .sum()
     }
 
-    pub(crate) fn end_leftovers(&self, session: &Session) {
+    /// The processes of an ended session that are still running.
+    pub fn leftovers(&self, session: &Session) -> Vec<Process> {
         let mut left = session.status.survivors.clone();
         if session.status.reason == Some(Reason::Lost) {
             // With the keeper went the only record of who descends from the command.
             left.extend(session.status.process.clone());
             left.extend(tree::started_with(&format!("ADOS_SESSION={}", session.id)));
         }
-        tree::end(&left);
+        left.retain(process::is_alive);
+        left
     }
 
     fn signal_owner(&self, session: &Session, signal: Signal) -> Result<()> {
@@ -203,7 +208,7 @@ impl Sessions {
     }
 
     /// A lost session must not hold on to its name.
-    fn check_name(&self, name: Option<&str>) -> Result<()> {
+    pub(crate) fn check_name(&self, name: Option<&str>) -> Result<()> {
         let named = name.map(|name| self.store.named(name)).transpose()?.unwrap_or_default();
         named.into_iter().try_for_each(|session| self.checked(session).map(drop))
     }

@@ -85,3 +85,10 @@ pub fn signal_name(number: i32) -> String {
     signal_hook::low_level::signal_name(number)
         .map_or_else(|| format!("signal {number}"), String::from)
 }
+
+/// Ends this process as Ctrl-C would have. A session leader has no shell above it to tell, and goes on.
+pub fn die_of_interrupt() {
+    if rustix::process::getsid(None) != Ok(rustix::process::getpid()) {
+        let _ = signal_hook::low_level::emulate_default_handler(libc::SIGINT);
+    }
+}

@@ -9,7 +9,7 @@ use regex::Regex;
 use serde::Serialize;
 
 use crate::error::Doing;
-use crate::log::{self, Chunk, LogReader, TextReader};
+use crate::log::{self, Chunk, Finder, LogReader};
 use crate::watch::Watch;
 use crate::{Result, Sessions};
 
@@ -39,7 +39,7 @@ pub struct Waited {
     pub needs_input: bool,
     /// The first line that matched.
     pub matched: Option<String>,
-    /// How far the output had got.
+    /// How far the output had got; with a pattern, where the search stopped.
     pub cursor: u64,
 }
 
@@ -60,10 +60,7 @@ impl Sessions {
         let mut pacer = Pacer::new(&folder);
         let deadline = until.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         let since = until.since.unwrap_or(session.status.log_start);
-        let mut lines = until
-            .pattern
-            .take()
-            .map(|pattern| TextReader::new(LogReader::new(&folder, since), Some(pattern)));
+        let mut lines = until.pattern.take().map(|pattern| Finder::new(&folder, since, pattern));
         let mut output = LogReader::new(&folder, since);
 
         loop {
@@ -72,7 +69,7 @@ impl Sessions {
             let needs_input = self.needs_input(&session);
             let cursor = log::extent(&folder).doing("read the log")?.end;
             let matched =
-                lines.as_mut().map(first_line).transpose().doing("read the log")?.flatten();
+                lines.as_mut().map(Finder::find).transpose().doing("read the log")?.flatten();
             let has_error = until
                 .error
                 .as_mut()
@@ -92,24 +89,24 @@ impl Sessions {
                     continue;
                 }
             };
-            // Past the matched line, so that a wait from there doesn't find it again.
             let cursor = lines.map_or(cursor, |lines| lines.cursor());
             return Ok(Waited { session, woke, needs_input, matched, cursor });
         }
     }
 
     /// Calls `read` whenever the log may have grown, and a last time when the session has ended.
+    /// Its argument says that the program waits for someone, and so will not finish its line.
     pub fn follow<E: From<crate::Error>>(
         &self,
         session: &Session,
-        mut read: impl FnMut() -> Result<(), E>,
+        mut read: impl FnMut(bool) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut pacer =
             Pacer::new(&self.home().create_session(&session.id).map_err(crate::Error::from)?);
         loop {
-            let has_ended = self.get(&session.id)?.status.state.has_ended();
-            read()?;
-            if has_ended {
+            let session = self.get(&session.id)?;
+            read(session.status.state == State::Paused || self.needs_input(&session))?;
+            if session.status.state.has_ended() {
                 return Ok(());
             }
             pacer.sleep(None)?;
@@ -143,16 +140,6 @@ impl Pacer {
         };
         Ok(())
     }
-}
-
-fn first_line(reader: &mut TextReader) -> io::Result<Option<String>> {
-    let first_of = |text: &str| text.lines().next().map(String::from);
-    let mut found = None;
-    reader.read_lines(|text| {
-        found = found.take().or_else(|| first_of(text));
-        Ok(())
-    })?;
-    Ok(found.or_else(|| first_of(&reader.unsettled())))
 }
 
 fn spots_error(output: &mut LogReader, spot: &mut impl FnMut(&[u8]) -> bool) -> io::Result<bool> {

@@ -28,9 +28,7 @@ impl Store {
             if !is_valid_name(name) {
                 return Err(Error::BadName(name.clone()));
             }
-            if self.named(name)?.iter().any(|other| !other.status.state.has_ended()) {
-                return Err(Error::NameTaken(name.clone()));
-            }
+            self.check_name_is_free(name)?;
         }
         let id = loop {
             let id: String = (0..ID_LENGTH)
@@ -61,6 +59,13 @@ impl Store {
         let session = self.get(&id)?;
         write.commit()?;
         Ok(session)
+    }
+
+    pub fn check_name_is_free(&self, name: &str) -> Result<()> {
+        match self.named(name)?.iter().all(|other| other.status.state.has_ended()) {
+            true => Ok(()),
+            false => Err(Error::NameTaken(name.into())),
+        }
     }
 
     /// Stores the status, and an event that says so.

@@ -1,5 +1,7 @@
 use std::process::ExitCode;
 
+use ados_session::relay::Parting;
+
 use crate::arguments::SessionArgument;
 use crate::console;
 use crate::context::Context;
@@ -23,5 +25,5 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     })?;
     let exit = console::conclude(&session, &parting);
     report_change(context, &session)?;
-    Ok(exit)
+    Ok(if matches!(parting, Parting::Detached) { ExitCode::SUCCESS } else { exit })
 }

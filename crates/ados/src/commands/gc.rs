@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use ados_session::Sessions;
-use ados_store::{Filter, Session};
+use ados_store::{Filter, Session, State};
 use ados_workspace::{Pin, Shadow};
 use bytesize::ByteSize;
 use jiff::Timestamp;
@@ -125,7 +125,8 @@ impl Stored {
             let (state, time) =
                 (session.status.state, session.ended_at.unwrap_or(session.created_at));
             // One that awaits its start takes no space, so only its age can count against it.
-            if state.has_ended() || (!state.is_live() && time < cutoff) {
+            let is_over = state.has_ended() && sessions.leftovers(&session).is_empty();
+            if is_over || (state == State::Created && time < cutoff) {
                 let pins = owned.remove(&session.id).unwrap_or_default();
                 queue.push(Item { time, session: Some(session), log_bytes, pins });
             }

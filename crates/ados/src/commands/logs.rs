@@ -74,7 +74,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
 fn read_raw(args: &Args, session: &Session, context: &Context, print: Print<'_>) -> Result<Read> {
     let sessions = context.sessions()?;
     let (mut reader, mut omitted) = (LogReader::new(&sessions.folder(session), args.since), 0);
-    let mut read = || -> Result<()> {
+    let mut read = |_| -> Result<()> {
         reader.limit_to_now()?;
         while let Some(chunk) = reader.next_chunk()? {
             match chunk {
@@ -90,7 +90,7 @@ fn read_raw(args: &Args, session: &Session, context: &Context, print: Print<'_>)
     if args.follow {
         sessions.follow(session, read)?
     } else {
-        read()?
+        read(false)?
     }
     Ok(Read { cursor: reader.cursor(), omitted })
 }
@@ -108,8 +108,12 @@ fn read_text(args: &Args, session: &Session, context: &Context, print: Print<'_>
     }
     if args.follow {
         print(std::mem::take(&mut lines).concat().as_bytes())?;
-        sessions.follow(session, || {
-            reader.read_lines(|text| print(text.as_bytes())).map_err(CliError::from)
+        sessions.follow(session, |is_waiting| -> Result<()> {
+            reader.read_lines(|text| print(text.as_bytes()))?;
+            if is_waiting {
+                print(reader.take_unsettled().as_bytes())?;
+            }
+            Ok(())
         })?;
     }
     let (rest, cursor) = reader.finish(!args.follow && !session.status.state.has_ended());

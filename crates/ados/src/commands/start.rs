@@ -1,5 +1,6 @@
 use std::process::ExitCode;
 
+use ados_session::relay::Parting;
 use ados_store::Session;
 
 use crate::arguments::SessionArgument;
@@ -39,6 +40,9 @@ pub(super) fn start(session: &Session, detach: bool, context: &Context) -> Resul
     if context.json {
         let session = sessions.get(&session.id)?;
         output::json(&SessionJson::new(&session, sessions.needs_input(&session)))?;
+    }
+    if matches!(parting, Parting::Interrupted(_)) {
+        ados_session::die_of_interrupt();
     }
     Ok(exit)
 }

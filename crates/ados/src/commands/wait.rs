@@ -3,7 +3,7 @@ use std::time::Duration;
 
 use ados_diagnose::Reader;
 use ados_session::{Until, Waited, Woke};
-use ados_store::Kind;
+use ados_store::{Kind, State};
 use regex::Regex;
 use serde::Serialize;
 
@@ -52,6 +52,13 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
         .into());
     }
+    if session.status.state == State::Created {
+        output::note(format_args!(
+            "waiting for someone to start it, with `ados start {}`",
+            session.id
+        ));
+    }
+    let has_pattern = args.pattern.is_some();
     let mut diagnosis = Reader::new(Default::default());
     let mut has_error = move |output: &[u8]| {
         diagnosis.feed(output);
@@ -74,6 +81,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         })?;
     } else {
         describe(&waited)?;
+        if has_pattern && matched.is_none() {
+            output::note("no line matched");
+        }
     }
     Ok(if *woke == Woke::Timeout { TIMED_OUT.into() } else { ExitCode::SUCCESS })
 }
@@ -83,7 +93,7 @@ fn describe(Waited { session, woke, needs_input, matched, .. }: &Waited) -> Resu
     let event = match woke {
         Woke::Match => format!(", and printed: {}", safe(matched.as_deref().unwrap_or_default())),
         Woke::Error => format!(", and has printed an error; `ados why {id}` shows it"),
-        Woke::Timeout => " at the time limit".into(),
+        Woke::Timeout => ", and the wait has timed out".into(),
         Woke::End | Woke::Pause | Woke::Input => {
             status.stops.last().map(|stop| format!(": {}", describe_stop(stop))).unwrap_or_default()
         }

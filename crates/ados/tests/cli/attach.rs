@@ -5,7 +5,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use crate::input::SPLIT_QUERY;
-use crate::sandbox::{Sandbox, assert_has, send_signal};
+use crate::sandbox::{ADOS, Sandbox, assert_has, send_signal};
 use crate::tmux::Tmux;
 
 const DETACH: &str = "C-\\";
@@ -26,7 +26,7 @@ fn vim_survives_detach_resize_and_attach() {
     terminal.press("ounsaved");
     terminal.until_shows("unsaved");
     terminal.press(DETACH);
-    assert!(!terminal.until_shows("restored with 0").contains("second line"));
+    assert!(!terminal.until_shows("restored with 125").contains("second line"));
     assert_eq!(
         terminal.format("#{alternate_on} #{keypad_cursor_flag} #{mouse_any_flag} #{cursor_flag}"),
         "0 0 0 1"
@@ -82,12 +82,14 @@ fn ctrl_z_fg_and_ctrl_c_work_as_on_the_bare_command() {
     terminal.until_shows("Stopped");
     assert_has(&sandbox.json(&["show", "last"]), json!({"state": "paused", "reason": "user"}));
 
-    terminal.enter(&checked("fg"));
+    terminal.enter("fg");
     terminal.until(|screen| screen.ends_with("ados run -- sh echo.sh"));
     terminal.enter("more");
     terminal.until_shows("got more");
     terminal.press("C-c");
-    terminal.until_shows("restored with 130");
+    terminal.until_prompt();
+    terminal.enter("echo status $?");
+    terminal.until_shows("status 130");
     assert_has(&sandbox.json(&["show", "last"]), json!({"reason": "signal", "signal": 2}));
 }
 
@@ -208,4 +210,30 @@ fn the_terminal_is_restored_when_the_keeper_dies() {
 fn attaching_without_a_terminal_points_to_the_other_ways() {
     let sandbox = Sandbox::new();
     sandbox.ados(&["attach", &sandbox.detach("sleep 600")]).refused(2, "needs a terminal");
+}
+
+#[test]
+fn ctrl_c_also_stops_the_script_around_the_run() {
+    require!("tmux");
+    let sandbox = Sandbox::new();
+    sandbox.write("script", "ados run -c 'read; echo typed; exec sleep 600'; echo went on");
+    let terminal = Tmux::open(&sandbox, "one");
+    terminal.enter("bash script");
+    terminal.enter("");
+    terminal.until_shows("typed");
+    terminal.press("C-c");
+    assert!(!terminal.until_prompt().contains("went on"));
+}
+
+#[test]
+fn the_screen_under_a_full_screen_program_comes_back_when_it_ends() {
+    require!("tmux");
+    let sandbox = Sandbox::new();
+    let id = sandbox.detach(&format!(r"echo beneath; printf '\033[?1049hover'; read; printf '\033[?1049l'; {ADOS} attach last; read"));
+    sandbox.wait(&id, &[]);
+    let terminal = Tmux::open(&sandbox, "one");
+    terminal.enter(&format!("ados attach {id}"));
+    terminal.until_shows("over");
+    terminal.enter("");
+    assert!(terminal.until_shows("attached to itself").starts_with("beneath\n"));
 }

@@ -15,6 +15,10 @@ fn a_blocked_reader_is_noticed_however_it_reads() {
         "head -1 | cat",
         "sleep 600 & read line; kill $!",
         "read line < /dev/tty",
+        "timeout 600 head -1; echo after",
+        "timeout 600 python3 -c 'import getpass; getpass.getpass()'; echo after",
+        "python3 -c 'import readline, subprocess; p = subprocess.Popen([\"sleep\", \"600\"]); input(); p.kill()'",
+        "python3 -c 'import threading, time; threading.Thread(target=time.sleep, args=[600], daemon=True).start(); input()'",
         "python3 -c 'import readline; input()'",
         "python3 -c 'import select; p = select.poll(); p.register(0, select.POLLIN); p.poll()'",
         "node -e 'process.stdin.once(\"data\", () => process.exit())'",
@@ -218,4 +222,31 @@ fn wait_wakes_at_the_first_error_of_a_long_build() {
     );
     assert_has(&sandbox.wait(&id, &["--error"]), json!({"woke": "error", "state": "running"}));
     assert_has(&sandbox.json(&["why", &id])["errors"][0], json!({"file": "a.c", "line": 3}));
+}
+
+#[test]
+fn a_script_gets_its_terminal_back_after_a_prompt_under_timeout() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.detach("timeout 600 head -1; read line; echo got $line");
+    for answer in ["one", "two"] {
+        assert_has(&sandbox.wait(&id, &[]), json!({"woke": "input"}));
+        sandbox.ados(&["send", &id, answer]).success();
+    }
+    assert_has(&sandbox.wait(&id, &["--for", "^got"]), json!({"matched": "got two"}));
+}
+
+#[test]
+fn waits_from_each_others_cursors_miss_no_line() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.detach(r"stty -echo; printf 'ok 1\nok 2\nok'; read; echo ' 3'");
+    let next = |since: &serde_json::Value| {
+        sandbox.wait(&id, &["--for", r"ok \d", "--since", &since.to_string()])
+    };
+    let first = next(&0.into());
+    let second = next(&first["cursor"]);
+    let none = next(&second["cursor"]);
+    sandbox.ados(&["send", &id, ""]).success();
+    let matched =
+        [&first, &second, &none, &next(&none["cursor"])].map(|waited| waited["matched"].clone());
+    assert_eq!(json!(matched), json!(["ok 1", "ok 2", null, "ok 3"]));
 }

@@ -187,3 +187,30 @@ fn a_foreground_run_passes_signals_on_and_outlives_its_own_death() {
     writeln!(stdin).unwrap();
     assert_has(&sandbox.wait("last", &[]), json!({"state": "completed"}));
 }
+
+#[test]
+fn follow_shows_a_prompt_that_has_no_line_end() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.detach("read -p 'Name:'");
+    let mut follow = sandbox
+        .command(ADOS)
+        .args(["logs", &id, "--follow"])
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut parts = BufReader::new(follow.stdout.take().unwrap()).split(b':').map(Result::unwrap);
+    assert_eq!(parts.next().unwrap(), b"Name");
+    sandbox.ados(&["send", &id, "me"]).success();
+    assert_eq!(parts.collect::<Vec<_>>(), [b"me\n"]);
+    assert!(follow.wait().unwrap().success());
+}
+
+#[test]
+fn output_that_cannot_be_written_is_no_success() {
+    let ran = Ran::of(Sandbox::new().command("sh").args([
+        "-c",
+        "\"$0\" run -- echo hi > /dev/full",
+        ADOS,
+    ]));
+    assert!(ran.status == 125 && ran.stderr.contains("No space left"), "{ran:?}");
+}

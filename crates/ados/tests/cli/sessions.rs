@@ -129,6 +129,8 @@ fn a_background_child_does_not_hold_the_session_open() {
             .count()
     };
     assert_eq!(alive(), 2);
+    sandbox.ados(&["rm", "last"]).refused(2, "still running");
+    assert_has(&sandbox.json(&["gc", "--older-than", "0"]), json!({"sessions": []}));
 
     assert_has(&sandbox.json(&["kill", "last"]), json!({"state": "completed"}));
     assert_eq!(alive(), 0);
@@ -298,4 +300,37 @@ open("gate").read()
     let states: Vec<_> =
         events["events"].as_array().unwrap().iter().map(|event| &event["data"]["state"]).collect();
     assert_eq!(states, ["running", "paused", "running", "completed"]);
+}
+
+#[test]
+fn a_detached_session_is_no_part_of_the_one_that_started_it() {
+    let sandbox = Sandbox::new();
+    let outer = sandbox.detach(&format!(
+        "{ADOS} run --detach --name apart -- sleep 600; {ADOS} run --name within -c 'echo ready; sleep 600'"
+    ));
+    sandbox.wait(&outer, &["--for", "^ready"]);
+    sandbox.ados(&["pause", &outer]).success();
+    sandbox.ados(&["screen", "apart"]).success();
+    assert_has(&sandbox.json(&["kill", &outer]), json!({"survivors": []}));
+    assert_has(&sandbox.json(&["show", "apart"]), json!({"state": "running"}));
+    assert_has(&sandbox.json(&["show", "within"]), json!({"reason": "killed"}));
+}
+
+#[test]
+fn a_paused_command_that_someone_continues_is_running() {
+    let sandbox = Sandbox::new();
+    let id = sandbox.detach("cat");
+    send_signal(&sandbox.json(&["pause", &id])["pid"], Signal::CONT);
+    // The keeper has heard of it by the time that it answers a second request.
+    sandbox.ados(&["send", &id, ""]).success();
+    sandbox.ados(&["screen", &id]).success();
+    assert_has(&sandbox.json(&["show", &id]), json!({"state": "running"}));
+}
+
+#[test]
+fn a_session_cannot_start_again_under_a_name_that_is_taken() {
+    let sandbox = Sandbox::new();
+    let failed = sandbox.json(&["run", "--name", "job", "--", "false"]);
+    sandbox.ados(&["create", "--name", "job", "--", "true"]).success();
+    sandbox.ados(&["start", failed["id"].as_str().unwrap()]).refused(125, "has not ended");
 }

@@ -23,12 +23,20 @@ pub(super) struct Client {
     pub awaiting: Option<Awaiting>,
     /// The ids of the stops that it opened.
     pub stops: Vec<String>,
-    pub takes_session_along: bool,
+    pub launcher: Option<Launcher>,
     pub has_left: bool,
     received: Vec<u8>,
     unsent: VecDeque<u8>,
     /// It is being sent no output, and gets a fresh picture when it has read the rest.
     behind: bool,
+}
+
+/// The client that started the keeper.
+#[derive(Clone, Copy)]
+pub(super) enum Launcher {
+    /// The session ends when it leaves.
+    Binding,
+    Free,
 }
 
 /// A reply that has to wait.
@@ -50,7 +58,7 @@ impl Client {
             read_only: false,
             awaiting: None,
             stops: Vec::new(),
-            takes_session_along: false,
+            launcher: None,
             has_left: false,
             received: Vec::new(),
             unsent: VecDeque::new(),

@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, WaitOptions, WaitStatus};
 
 use super::client::Awaiting;
 use super::{Keeper, remove_shared_values};
-use crate::process::{self, Stat, tree};
+use crate::process::{self, Stat, input, tree};
 use crate::protocol::{Reply, SOCKET_NAME, View};
 
 /// After the command exits, its helpers (`tee`, say) get this long to finish before they count as survivors.
@@ -34,14 +34,25 @@ pub(super) struct Life {
     frozen: Option<Vec<Process>>,
     /// The command stopped itself, or someone else stopped it.
     suspended: bool,
+    /// The group that the keeper put in the foreground in the command's place.
+    borrower: Option<Pid>,
 }
 
 #[derive(Clone, Copy)]
 enum Phase {
     Live,
-    Killing { reason: Reason, next_blow: Instant, give_up: Instant },
-    Lingering { until: Instant },
-    Ended { leave_at: Option<Instant> },
+    /// With no reason, the command had exited by itself, and only what it left is being killed.
+    Killing {
+        reason: Option<Reason>,
+        next_blow: Instant,
+        give_up: Instant,
+    },
+    Lingering {
+        until: Instant,
+    },
+    Ended {
+        leave_at: Option<Instant>,
+    },
 }
 
 impl Life {
@@ -55,6 +66,7 @@ impl Life {
             running_since,
             frozen: None,
             suspended: false,
+            borrower: None,
         }
     }
 
@@ -85,7 +97,7 @@ impl Keeper {
             Phase::Killing { reason, give_up, .. } => {
                 let left = self.processes();
                 if (left.is_empty() && self.life.exit.is_some()) || now >= give_up {
-                    self.end(Some(reason));
+                    self.end(reason);
                 } else if is_due {
                     left.iter()
                         .for_each(|stat| _ = process::signal(&stat.identity(), Signal::KILL));
@@ -122,6 +134,17 @@ impl Keeper {
                 }
                 _ if is_gone => self.life.exit = Some(status),
                 Phase::Live
+                    if self.life.borrower.is_some()
+                        && matches!(
+                            status.stopping_signal(),
+                            Some(libc::SIGTTIN | libc::SIGTTOU)
+                        ) =>
+                {
+                    self.life.borrower = None;
+                    self.pty.hand_to(self.life.command);
+                }
+                Phase::Live if self.life.frozen.is_some() && status.continued() => self.resume(),
+                Phase::Live
                     if self.life.frozen.is_none() && self.life.suspended != status.stopped() =>
                 {
                     self.note_suspension(status.stopped());
@@ -135,12 +158,29 @@ impl Keeper {
         if !matches!(self.life.phase, Phase::Live) {
             return Err("the session is ending".into());
         }
-        if self.life.frozen.is_none() {
-            self.life.frozen = Some(tree::freeze(|| self.processes()));
-            self.take_output(LAST_OUTPUT);
-            self.publish();
-        }
+        let newly_frozen = tree::freeze(|| self.processes());
+        self.life.frozen.get_or_insert_default().extend(newly_frozen);
+        self.take_output(LAST_OUTPUT);
+        self.publish();
         Ok(())
+    }
+
+    /// `timeout` in a script puts its command in a group of its own, where a prompt stops it for
+    /// good. Only a shell with job control would mend that, so where there is none, the keeper does.
+    pub(super) fn lend_terminal(&mut self, processes: &[Stat], foreground: Pid) {
+        let has_job_control =
+            foreground != self.life.command && Some(foreground) != self.life.borrower;
+        let others = processes.iter().filter(|process| process.group != foreground.as_raw_pid());
+        let mut stuck =
+            others.filter(|process| input::is_kept_from_terminal(process, self.pty.device_number));
+        if let Some(group) = stuck
+            .next()
+            .and_then(|process| Pid::from_raw(process.group))
+            .filter(|_| !has_job_control)
+        {
+            self.life.borrower = Some(group);
+            self.pty.hand_to(group);
+        }
     }
 
     pub(super) fn resume(&mut self) {
@@ -150,10 +190,11 @@ impl Keeper {
     }
 
     pub(super) fn signal_foreground(&mut self, signal: Signal) {
-        let _ = rustix::process::kill_process_group(
-            self.pty.foreground().unwrap_or(self.life.command),
-            signal,
-        );
+        let foreground = self.pty.foreground().filter(|&group| Some(group) != self.life.borrower);
+        for group in [foreground.unwrap_or(self.life.command)].into_iter().chain(self.life.borrower)
+        {
+            let _ = rustix::process::kill_process_group(group, signal);
+        }
         if signal != Signal::TSTP {
             self.resume();
         }
@@ -162,7 +203,8 @@ impl Keeper {
     pub(super) fn begin_kill(&mut self, reason: Reason) {
         if matches!(self.life.phase, Phase::Live | Phase::Lingering { .. }) {
             tree::ask_to_end(&self.processes().iter().map(Stat::identity).collect::<Vec<_>>());
-            let next_blow = Instant::now() + tree::GRACE;
+            let (reason, next_blow) =
+                (self.life.exit.is_none().then_some(reason), Instant::now() + tree::GRACE);
             self.life.phase = Phase::Killing { reason, next_blow, give_up: next_blow + KILL_FOR };
         }
     }

@@ -21,19 +21,16 @@ use std::time::Instant;
 use ados_redact::Redactor;
 use ados_store::{Session, Store};
 use rustix::event::{PollFd, PollFlags};
-use rustix::process::Signal;
 
 use self::client::{Awaiting, Client};
 use self::lifecycle::Life;
 use self::notify::Notifier;
 use self::pty::Pty;
 use crate::log::LogWriter;
+use crate::process::tree::KILL_SESSION;
 use crate::protocol::Reply;
 use crate::terminal::screen::Screen;
 use crate::{Ownership, Signals, watch};
-
-/// Asks a keeper to kill its session, where there are no sockets. SIGTERM would mean a shutdown, and a lost session.
-pub(crate) const KILL_SIGNAL: Signal = Signal::USR1;
 
 /// The most output to take in between looks at the clients.
 const BURST: usize = 64 << 10;
@@ -93,7 +90,7 @@ impl Keeper {
                 self.take_output(BURST);
             }
             if ready.signals {
-                if self.signals.take().contains(&KILL_SIGNAL.as_raw()) {
+                if self.signals.take().contains(&KILL_SESSION.as_raw()) {
                     self.begin_kill(ados_store::Reason::Killed);
                 }
                 self.reap();

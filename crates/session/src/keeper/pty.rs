@@ -164,6 +164,12 @@ impl Pty {
         termios::tcgetpgrp(&self.master).ok()
     }
 
+    /// Makes a group that was stopped for wanting the terminal its foreground, and lets it go on.
+    pub(super) fn hand_to(&self, group: Pid) {
+        let _ = termios::tcsetpgrp(&self.slave, group);
+        let _ = rustix::process::kill_process_group(group, rustix::process::Signal::CONT);
+    }
+
     /// Takes the foreground back, or our exit would hang up on what the command meant to leave running.
     pub(super) fn reclaim(&mut self) {
         self.input.clear();

@@ -6,11 +6,12 @@ use ados_store::{Reason, Size, State};
 use rustix::process::Signal;
 use serde_json::Value;
 
-use super::client::{Awaiting, Client};
+use super::client::{Awaiting, Client, Launcher};
 use super::pty::LONGEST_LINE;
 use super::{BURST, Keeper};
 use crate::Key;
 use crate::process::input::{self, Verdict};
+use crate::process::tree;
 use crate::protocol::{Frame, InputProbe, Reply, Request, View};
 
 /// A program that listens for keys among other things counts as waiting once it has been silent this long.
@@ -38,8 +39,10 @@ impl Keeper {
     }
 
     pub(super) fn part_with(&mut self, client: &Client) {
-        if client.takes_session_along {
-            self.begin_kill(Reason::Killed);
+        match client.launcher {
+            Some(Launcher::Binding) => self.begin_kill(Reason::Killed),
+            Some(Launcher::Free) => _ = rustix::thread::set_name(tree::LONE_KEEPER),
+            None => {}
         }
         if client.size.is_some() {
             self.fit(self.clients.iter().rev().find_map(|other| other.size));
@@ -159,8 +162,11 @@ impl Keeper {
         let Some(foreground) = foreground.filter(|_| !self.pty.has_unread_input()) else {
             return InputProbe::NotWaiting;
         };
-        let verdict =
-            input::judge(&self.processes(), foreground.as_raw_pid(), self.pty.device_number);
+        let processes = self.processes();
+        let verdict = input::judge(&processes, foreground.as_raw_pid(), self.pty.device_number);
+        if verdict == Verdict::NotWaiting {
+            self.lend_terminal(&processes, foreground);
+        }
         // Whoever hears "waiting" must find the prompt in the log. It may also be a query, for us to answer.
         if verdict == Verdict::NotWaiting || self.take_output(BURST) || self.pty.release_answer() {
             return InputProbe::NotWaiting;

@@ -11,13 +11,14 @@ use ados_redact::Redactor;
 use ados_store::{Home, State, Status, Store};
 use rustix::process::Signal;
 
-use super::client::Client;
+use super::Keeper;
+use super::client::{Client, Launcher};
 use super::lifecycle::Life;
 use super::notify::Notifier;
 use super::pty::Pty;
-use super::{KILL_SIGNAL, Keeper};
 use crate::error::Doing;
 use crate::log::LogWriter;
+use crate::process::tree::{FOREGROUND_KEEPER, KILL_SESSION, LONE_KEEPER};
 use crate::protocol::{self, Frame, Launch, Reply, Request, SOCKET_NAME, View};
 use crate::terminal::screen::Screen;
 use crate::{Ownership, Result, Signals, process, watch};
@@ -42,6 +43,7 @@ pub(super) fn start() -> io::Result<Keeper> {
     let (now, later) =
         if launch.view.is_none() { (inherited, Vec::new()) } else { (Vec::new(), inherited) };
     close(&now);
+    rustix::thread::set_name(if launch.view.is_some() { FOREGROUND_KEEPER } else { LONE_KEEPER })?;
 
     match set_up(&launch) {
         Ok(mut keeper) => {
@@ -53,7 +55,8 @@ pub(super) fn start() -> io::Result<Keeper> {
             launcher.reply(&Reply::Done);
             launcher.view = launch.view;
             launcher.size = Some(launch.size);
-            launcher.takes_session_along = launch.ends_with_launcher;
+            launcher.launcher =
+                Some(if launch.ends_with_launcher { Launcher::Binding } else { Launcher::Free });
             keeper.clients.push(launcher);
             Ok(keeper)
         }
@@ -81,7 +84,7 @@ fn set_up(launch: &Launch) -> Result<Keeper> {
     let log = LogWriter::open(&folder, launch.settings.log_cap, redactor.values())
         .doing("open the log")?;
     let screen = Screen::new(launch.size);
-    let signals = Signals::catch(&[libc::SIGCHLD, KILL_SIGNAL.as_raw()]).doing("catch signals")?;
+    let signals = Signals::catch(&[libc::SIGCHLD, KILL_SESSION.as_raw()]).doing("catch signals")?;
     let listener = listen(&folder).ok();
     let pty =
         Pty::open(screen.size(), launch.view == Some(View::Stream)).doing("open a terminal")?;
@@ -129,7 +132,7 @@ fn listen(folder: &Path) -> io::Result<UnixListener> {
 fn leave_the_launcher() -> io::Result<()> {
     rustix::process::setsid()?;
     env::set_current_dir("/")?;
-    rustix::thread::set_name(c"ados-keeper")?;
+
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
     // SAFETY: the set is initialised by `sigemptyset`, and ignoring a signal runs no code.
     unsafe {

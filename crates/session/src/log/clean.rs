@@ -28,16 +28,7 @@ struct Page {
 
 impl Cleaner {
     pub(super) fn new() -> Self {
-        let lines = VecDeque::from([Vec::new()]);
-        let page = Page {
-            settled: String::new(),
-            lines,
-            row: 0,
-            column: 0,
-            redraw_height: 0,
-            since_redraw: 0,
-        };
-        Self { splitter: Splitter::default(), page }
+        Self { splitter: Splitter::default(), page: Page::new() }
     }
 
     pub(super) fn feed(&mut self, output: &[u8]) {
@@ -66,6 +57,12 @@ impl Cleaner {
         std::mem::take(&mut self.page.settled)
     }
 
+    pub(super) fn take_unsettled(&mut self) -> String {
+        let text = self.take_settled() + &self.unsettled();
+        self.page = Page::new();
+        text
+    }
+
     /// The rest, as it stands.
     pub(super) fn unsettled(&self) -> String {
         let Page { lines, row, .. } = &self.page;
@@ -80,6 +77,11 @@ impl Cleaner {
 }
 
 impl Page {
+    fn new() -> Self {
+        let lines = VecDeque::from([Vec::new()]);
+        Self { settled: String::new(), lines, row: 0, column: 0, redraw_height: 0, since_redraw: 0 }
+    }
+
     fn put(&mut self, character: char) {
         match character {
             '\n' | '\x0b' | '\x0c' => {

@@ -5,6 +5,7 @@
 //! offset. `log.OFFSET.secrets` marks where secrets are, as pairs of little-endian 64-bit offsets.
 
 mod clean;
+mod find;
 mod reader;
 mod secrets;
 mod text;
@@ -13,6 +14,7 @@ mod writer;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+pub(crate) use find::Finder;
 pub use reader::{Chunk, LogReader};
 pub use text::{TextReader, last_lines};
 pub(crate) use writer::LogWriter;

@@ -71,7 +71,7 @@ impl TextReader {
     }
 
     /// What [`Self::read_lines`] has held back because it may still change, such as a prompt.
-    pub fn unsettled(&self) -> String {
+    fn unsettled(&self) -> String {
         self.matching(&(self.partial.clone() + &self.cleaner.unsettled()))
     }
 
@@ -82,15 +82,19 @@ impl TextReader {
             return (text, self.reader.cursor());
         }
         if self.filter.is_none() {
-            return (text, self.cursor());
+            return (text, self.reader.cursor() - self.cleaner.held() as u64);
         }
         // Half a line can't be judged yet, so the next read starts with it.
         text.truncate(text.rfind('\n').map_or(0, |at| at + 1));
         (text, self.line_start)
     }
 
-    pub(crate) fn cursor(&self) -> u64 {
-        self.reader.cursor() - self.cleaner.held() as u64
+    /// Gives the held-back text for good, unless a filter has yet to judge it.
+    pub fn take_unsettled(&mut self) -> String {
+        if self.filter.is_some() {
+            return String::new();
+        }
+        std::mem::take(&mut self.partial) + &self.cleaner.take_unsettled()
     }
 
     /// How many bytes lay in gaps.

@@ -33,36 +33,60 @@ enum Activity {
 
 /// `processes` are all of the session's; `foreground` is the group that may read the terminal `device`.
 pub(crate) fn judge(processes: &[Stat], foreground: i32, device: u64) -> Verdict {
-    let activities = |pid| {
-        threads(pid).into_iter().map(|thread| activity(pid, thread, device)).collect::<Vec<_>>()
-    };
-    let job: Vec<_> = processes
-        .iter()
-        .filter(|p| p.group == foreground)
-        .map(|p| (p.pid, activities(p.pid)))
-        .collect();
-    let job_is_running = job.iter().any(|(_, threads)| threads.contains(&Activity::Running));
-    let is_at_work = |threads: &[Activity]| {
-        threads.iter().any(|a| matches!(a, Activity::Running | Activity::Sleeping))
-    };
+    let job = processes.iter().filter(|process| process.group == foreground);
+    let job: Vec<_> = job.map(|process| (process, activities(process.pid, device))).collect();
+    let is_running = job.iter().any(|(_, threads)| threads.contains(&Activity::Running));
+    let best = job.iter().map(|(process, threads)| judge_process(process, threads, device)).max();
+    match best.unwrap_or(Verdict::NotWaiting) {
+        // In `cat | work`, the reader is back at the terminal before the work is done.
+        Verdict::Waiting if is_running => Verdict::WaitingIfQuiet,
+        verdict => verdict,
+    }
+}
 
-    let verdict = |(pid, threads): &(i32, Vec<Activity>)| {
-        let listens = threads
-            .iter()
-            .any(|thread| matches!(thread, Activity::Reading | Activity::Polling { .. }));
-        let below_is_at_work =
-            || tree::descendants(*pid, &[]).iter().any(|child| is_at_work(&activities(child.pid)));
-        match threads[..] {
-            _ if threads.contains(&Activity::Hidden) => Verdict::Hidden,
-            [Activity::Reading] if job_is_running => Verdict::WaitingIfQuiet,
-            [Activity::Reading] => Verdict::Waiting,
-            // Test runners and build tools listen for a key while they work.
-            _ if !listens || is_at_work(threads) || below_is_at_work() => Verdict::NotWaiting,
-            [Activity::Polling { timed: false }] if !job_is_running => Verdict::Waiting,
-            _ => Verdict::WaitingIfQuiet,
-        }
+/// `threads` has the main one first.
+fn judge_process(process: &Stat, threads: &[Activity], device: u64) -> Verdict {
+    use Activity::{Hidden, Polling, Reading, Running, Sleeping};
+    let below = || tree::descendants(process.pid, &[]);
+    let is_any = |child: &Stat, these: &[Activity]| {
+        activities(child.pid, device).iter().any(|a| these.contains(a))
     };
-    job.iter().map(verdict).max().unwrap_or(Verdict::NotWaiting)
+    let is_doing = |these: &[Activity]| {
+        threads.iter().any(|a| these.contains(a))
+            || below().iter().any(|child| is_any(child, these))
+    };
+    // `script` and `sudo` only pass keys on, to a command on another terminal.
+    let relays_for_work = || {
+        below()
+            .iter()
+            .any(|child| child.session != process.session && is_any(child, &[Running, Sleeping]))
+    };
+    match threads {
+        _ if threads.contains(&Hidden) => Verdict::Hidden,
+        _ if !threads.iter().any(|thread| matches!(thread, Reading | Polling { .. })) => {
+            Verdict::NotWaiting
+        }
+        [Reading] => Verdict::Waiting,
+        _ if relays_for_work() => Verdict::NotWaiting,
+        [Polling { timed: false }] => Verdict::Waiting,
+        [Reading | Polling { timed: false }, ..] if !is_doing(&[Running]) => {
+            Verdict::WaitingIfQuiet
+        }
+        // Test runners and build tools listen for a key while they work.
+        _ if is_doing(&[Running, Sleeping]) => Verdict::NotWaiting,
+        _ => Verdict::WaitingIfQuiet,
+    }
+}
+
+/// Whether the process was stopped for using the terminal from outside its foreground.
+pub(crate) fn is_kept_from_terminal(process: &Stat, device: u64) -> bool {
+    process.state == 'T'
+        && system_call(process.pid, process.pid).is_ok_and(|call| match call {
+            Some((libc::SYS_read | libc::SYS_ioctl, [descriptor, ..])) => {
+                is_terminal(process.pid, descriptor, device)
+            }
+            _ => false,
+        })
 }
 
 /// Whether anyone is blocked in a read of the terminal. A reader holds the terminal's read lock, so
@@ -75,28 +99,22 @@ pub(crate) fn has_blocked_reader(device: &Path) -> bool {
         .is_err_and(|error| error.kind() == io::ErrorKind::WouldBlock)
 }
 
+fn activities(pid: i32, device: u64) -> Vec<Activity> {
+    threads(pid).into_iter().map(|thread| activity(pid, thread, device)).collect()
+}
+
 fn activity(pid: i32, thread: i32, device: u64) -> Activity {
     match Stat::read(thread).map(|stat| stat.state) {
         Some('S') => {}
         Some('R' | 'D') => return Activity::Running,
         _ => return Activity::Other,
     }
-    let Ok(call) = fs::read_to_string(format!("/proc/{pid}/task/{thread}/syscall")) else {
-        return Activity::Hidden;
+    let (number, [first, second, third, fourth, fifth]) = match system_call(pid, thread) {
+        Ok(Some(call)) => call,
+        Ok(None) => return Activity::Running,
+        Err(_) => return Activity::Hidden,
     };
-    let mut words = call.split_whitespace();
-    let Some(Ok(number)) = words.next().map(str::parse::<libc::c_long>) else {
-        return Activity::Running;
-    };
-    let arguments: Vec<u64> =
-        words.filter_map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()).collect();
-    let &[first, second, third, fourth, fifth, ..] = &arguments[..] else { return Activity::Other };
-
-    let is_terminal = |descriptor: u64| {
-        let target =
-            fs::metadata(format!("/proc/{pid}/fd/{descriptor}")).map_or(0, |target| target.rdev());
-        target == device || target == libc::makedev(5, 0) // /dev/tty
-    };
+    let is_terminal = |descriptor| is_terminal(pid, descriptor, device);
     let milliseconds = |timeout: u64| timeout as i32 >= 0;
     let (descriptors, timed) = match number {
         libc::SYS_read | libc::SYS_readv | libc::SYS_splice if is_terminal(first) => {
@@ -127,6 +145,22 @@ fn activity(pid: i32, thread: i32, device: u64) -> Activity {
         }
         _ => Activity::Polling { timed },
     }
+}
+
+/// The number and first arguments of the call that a thread is in, if it is in one.
+fn system_call(pid: i32, thread: i32) -> io::Result<Option<(libc::c_long, [u64; 5])>> {
+    let call = fs::read_to_string(format!("/proc/{pid}/task/{thread}/syscall"))?;
+    let mut words = call.split_whitespace();
+    let number = words.next().and_then(|word| word.parse().ok());
+    let arguments: Vec<u64> =
+        words.filter_map(|word| u64::from_str_radix(word.strip_prefix("0x")?, 16).ok()).collect();
+    Ok(number.zip(arguments.first_chunk().copied()))
+}
+
+fn is_terminal(pid: i32, descriptor: u64, device: u64) -> bool {
+    let target =
+        fs::metadata(format!("/proc/{pid}/fd/{descriptor}")).map_or(0, |target| target.rdev());
+    target == device || target == libc::makedev(5, 0) // /dev/tty
 }
 
 /// The descriptors that a `poll` call wants to read.

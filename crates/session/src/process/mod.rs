@@ -23,6 +23,7 @@ pub(crate) struct Stat {
     pub state: char,
     pub parent: i32,
     pub group: i32,
+    pub session: i32,
     started: u64,
 }
 
@@ -38,13 +39,15 @@ impl Stat {
         if matches!(state, 'Z' | 'X') && *fields.get(17)? == "1" {
             return None;
         }
-        let (parent, group) = (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?);
+        let number = |index: usize| fields.get(index)?.parse().ok();
+        let (parent, group, session) = (number(1)?, number(2)?, number(3)?);
         Some(Self {
             pid,
             name: name.into(),
             state,
             parent,
             group,
+            session,
             started: fields.get(19)?.parse().ok()?,
         })
     }

@@ -1,5 +1,6 @@
 //! Finding, freezing and ending all of a command's processes, whatever their groups and sessions.
 
+use std::ffi::CStr;
 use std::path::Path;
 use std::time::{Duration, Instant};
 use std::{fs, thread};
@@ -16,7 +17,14 @@ pub(crate) const GRACE: Duration = Duration::from_secs(2);
 const STOPS_WITHIN: Duration = Duration::from_millis(250);
 const FREEZES_WITHIN: Duration = Duration::from_secs(5);
 
-/// Everything below `root`, parents first, without the subtrees of `except`.
+/// What keepers call themselves. One with no launcher is part of no other session, wherever it was started.
+pub(crate) const LONE_KEEPER: &CStr = c"ados-keeper";
+pub(crate) const FOREGROUND_KEEPER: &CStr = c"ados-keeper-fg";
+
+/// Asks a keeper to kill its session. SIGTERM would mean a shutdown, and a lost session.
+pub(crate) const KILL_SESSION: Signal = Signal::USR1;
+
+/// Everything below `root`, parents first, without the subtrees of `except` and of lone keepers.
 pub(crate) fn descendants(root: i32, except: &[i32]) -> Vec<Stat> {
     // Kernels built without the `children` files leave only a search of every process.
     let everyone: Option<Vec<(i32, i32)>> = (!Path::new("/proc/thread-self/children").exists())
@@ -46,7 +54,8 @@ pub(crate) fn descendants(root: i32, except: &[i32]) -> Vec<Stat> {
             .collect()
     };
     let below = |pid| {
-        children(pid).into_iter().filter(|child| !except.contains(child)).filter_map(Stat::read)
+        let others = children(pid).into_iter().filter(|child| !except.contains(child));
+        others.filter_map(Stat::read).filter(|stat| stat.name.as_bytes() != LONE_KEEPER.to_bytes())
     };
     let mut found: Vec<Stat> = below(root).collect();
     let mut next = 0;
@@ -87,7 +96,8 @@ pub(crate) fn thaw(frozen: &[Process]) {
 /// SIGTERM, and SIGCONT so that a stopped process can act on it.
 pub(crate) fn ask_to_end(processes: &[Process]) {
     for process in processes {
-        signal(process, Signal::TERM);
+        let is_keeper = process.name.as_bytes() == FOREGROUND_KEEPER.to_bytes();
+        signal(process, if is_keeper { KILL_SESSION } else { Signal::TERM });
     }
     thaw(processes);
 }
@@ -115,7 +125,8 @@ pub(crate) fn started_with(variable: &str) -> Vec<Process> {
         environment.split(|&byte| byte == 0).any(|entry| entry == variable.as_bytes())
     };
     let others = numbered("/proc").into_iter().filter(|&pid| pid != std::process::id() as i32);
-    others.filter(has_it).filter_map(super::identify).collect()
+    let marked = others.filter(has_it).filter_map(super::identify);
+    marked.filter(|process| process.name.as_bytes() != LONE_KEEPER.to_bytes()).collect()
 }
 
 /// Only a parent is told when a process stops or ends, so anyone else has to look.

@@ -46,6 +46,10 @@ pub enum Notice<'a> {
 #[derive(Debug)]
 pub enum Parting {
     Ended(Box<Status>),
+    /// By Ctrl-C. A shell leaves its loop or script only if this process dies of SIGINT too.
+    Interrupted(Box<Status>),
+    /// The output can't be written. The session goes on.
+    CannotWrite(io::Error),
     /// By the key, a signal or the terminal hanging up. The session goes on.
     Detached,
     /// The program insists on input that nobody here can type. The session goes on.
@@ -81,6 +85,9 @@ impl Sessions {
         read_only: bool,
         console: Console<'_>,
     ) -> Result<Parting> {
+        if std::env::var("ADOS_SESSION").is_ok_and(|own| own == session.id) {
+            return Err(Error::OwnSession(session.id.clone()));
+        }
         let mut keeper = self.keeper(session, "attach to")?;
         let keyboard = Keyboard::find()
             .filter(|_| console.output.is_terminal())
@@ -113,6 +120,8 @@ struct Relay<'a> {
     suspended: bool,
     pipe_broke: Option<Instant>,
     signalled: Option<Instant>,
+    /// In raw mode the key is only a byte, and our own process group got no signal.
+    typed_ctrl_c: bool,
 }
 
 /// Why the relay is over. `None` while it goes on.
@@ -142,6 +151,7 @@ impl<'a> Relay<'a> {
             suspended: false,
             pipe_broke: None,
             signalled: None,
+            typed_ctrl_c: false,
             role,
             console,
             keyboard,
@@ -211,15 +221,19 @@ impl<'a> Relay<'a> {
             News::Reply(Reply::Input(probe)) if probe.is_waiting() => return self.on_prompt(),
             News::Reply(_) => {}
             News::KeeperGone => return Some(Over::KeeperGone),
-            News::CannotWrite(io::ErrorKind::BrokenPipe) => match self.pipe_broke {
-                None => {
-                    self.pipe_broke = Some(Instant::now());
-                    self.tell(&Request::Signal { number: SIGPIPE });
+            News::CannotWrite(error) if error.kind() == io::ErrorKind::BrokenPipe => {
+                match self.pipe_broke {
+                    None => {
+                        self.pipe_broke = Some(Instant::now());
+                        self.tell(&Request::Signal { number: SIGPIPE });
+                    }
+                    Some(since) if since.elapsed() > BROKEN_PIPE_GRACE => self.tell(&Request::Kill),
+                    Some(_) => {}
                 }
-                Some(since) if since.elapsed() > BROKEN_PIPE_GRACE => self.tell(&Request::Kill),
-                Some(_) => {}
-            },
-            News::CannotWrite(_) => return DETACHED,
+            }
+            // The terminal has hung up.
+            News::CannotWrite(error) if error.raw_os_error() == Some(libc::EIO) => return DETACHED,
+            News::CannotWrite(error) => return Some(Over::Parted(Parting::CannotWrite(error))),
         }
         None
     }
@@ -227,6 +241,16 @@ impl<'a> Relay<'a> {
     fn on_status(&mut self, status: Status) -> Step {
         let suspended = std::mem::take(&mut self.suspended);
         match (status.state, self.role, self.keyboard.as_mut()) {
+            (State::Failed, Role::StandIn, Some(_))
+                if status.signal == Some(SIGINT)
+                    && (self.typed_ctrl_c || self.signalled.is_some()) =>
+            {
+                if self.typed_ctrl_c {
+                    let _ =
+                        rustix::process::kill_current_process_group(rustix::process::Signal::INT);
+                }
+                return Some(Over::Parted(Parting::Interrupted(status.into())));
+            }
             (State::Completed | State::Failed, ..) => {
                 return Some(Over::Parted(Parting::Ended(status.into())));
             }
@@ -261,6 +285,7 @@ impl<'a> Relay<'a> {
 
     fn on_keys(&mut self) -> Step {
         let Some(keys) = self.keyboard.as_mut()?.read() else { return DETACHED };
+        self.typed_ctrl_c |= keys.contains(&3);
         let mut leaving = self.console.detach_key.encodings();
         if self.role == Role::Watcher {
             leaving.push(b"\x03".into());

@@ -25,7 +25,7 @@ pub(super) struct Output {
 
 pub(super) enum News {
     Reply(Reply),
-    CannotWrite(io::ErrorKind),
+    CannotWrite(io::Error),
     KeeperGone,
 }
 
@@ -43,7 +43,7 @@ impl Output {
                 let news = match keeper.next(None) {
                     Ok(Frame::Bytes(bytes)) => match write(&bytes)? {
                         Ok(()) => continue,
-                        Err(error) => News::CannotWrite(error.kind()),
+                        Err(error) => News::CannotWrite(error),
                     },
                     Ok(Frame::Message(reply)) => News::Reply(reply),
                     Err(_) => News::KeeperGone,

@@ -25,6 +25,8 @@ pub(crate) struct Screen {
     backlog: Vec<u8>,
     /// Whether viewers' terminals have their cursor where the emulator has.
     aligned: bool,
+    /// The ordinary screen as it was when the alternate one covered it.
+    covered: Option<String>,
 }
 
 /// What a stretch of output calls for.
@@ -47,6 +49,7 @@ impl Screen {
             modes: Modes::default(),
             backlog: Vec::new(),
             aligned: false,
+            covered: None,
         }
     }
 
@@ -96,9 +99,11 @@ impl Screen {
     pub(crate) fn redraw(&mut self) -> Vec<u8> {
         self.catch_up();
         let screen = self.emulator.screen();
-        let make_room = match self.modes.on_alternate_screen() {
-            true => "\x1b[?1049h".into(),
-            false => "\n".repeat(self.size.rows.into()),
+        let blank = "\n".repeat(self.size.rows.into());
+        let make_room = match (self.modes.on_alternate_screen(), &self.covered) {
+            (true, Some(covered)) => format!("{blank}{covered}\x1b[?1049h"),
+            (true, None) => "\x1b[?1049h".into(),
+            (false, _) => blank,
         };
         let (row, column) = screen.cursor_position();
         let cursor = if self.modes.has_scroll_region() {
@@ -126,7 +131,12 @@ impl Screen {
         }
         self.catch_up();
         let Some(query) = Query::parse(bytes) else {
+            let was_alternate = self.modes.on_alternate_screen();
             self.modes.observe(bytes);
+            if self.modes.on_alternate_screen() && !was_alternate {
+                let screen = self.emulator.screen();
+                self.covered = (!screen.contents().is_empty()).then(|| screen.contents_formatted());
+            }
             emulate(&mut self.emulator, bytes);
             return effects.shown.extend_from_slice(bytes);
         };
