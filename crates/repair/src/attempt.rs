@@ -3,7 +3,7 @@
 use ados_diagnose::Error as LoggedError;
 use ados_workspace::{Change, Error as WorkspaceError, WrittenLine};
 
-use crate::blame::is_to_blame;
+use crate::blame::{Alteration, is_to_blame};
 use crate::event::{Cause, Event, Judgement, Purpose};
 use crate::history::{Attempt, Stage};
 use crate::judge::judge;
@@ -15,38 +15,43 @@ impl Worker<'_> {
         let Some(attempt) = self.repair.history.open_attempt().cloned() else { return Ok(()) };
         let change = attempt.change.clone().unwrap_or_default();
         match (attempt.stage, &attempt.result) {
-            (Stage::Proposed | Stage::Approved, _) => self.apply(&attempt, &change),
-            // An earlier worker died while writing.
-            (Stage::Applying, _) => {
-                self.write(|workspace| workspace.reapply(&[change]))?;
-                self.record(Event::Applied)
+            (Stage::Proposed | Stage::Approved | Stage::Applying, _) => {
+                self.apply(&attempt, &change)
             }
             (Stage::Applied, None) => self.run(Purpose::Attempt, setup),
             (Stage::Applied, Some(result)) => {
+                let states = self.repair.history.comparable_states();
+                let before = states.last().map_or(&[][..], |state| &state.diagnosis.errors);
                 let written = self.workspace.written_lines(&change)?;
-                let is_written = |error: &LoggedError| {
-                    let Some((file, line)) = error.file.as_ref().zip(error.line) else {
-                        return false;
-                    };
-                    let file =
-                        self.repair.session.cwd.join(file).canonicalize().unwrap_or_default();
-                    let is_there = |written: &&WrittenLine| {
-                        written.number == line && self.workspace.root().join(&written.path) == file
-                    };
-                    written.iter().find(is_there).is_some_and(|written| is_to_blame(written, error))
+                let alteration = Alteration::of(&self.workspace.patch(&[change])?);
+                let is_own = |error: &LoggedError| {
+                    alteration.explains(error, before)
+                        || self
+                            .line_of(error, &written)
+                            .is_some_and(|line| is_to_blame(line, error))
                 };
-                self.record(Event::Judged(judge(
-                    &self.repair.history.states,
-                    result,
-                    &attempt.target,
-                    is_written,
-                )))
+                self.record(Event::Judged(judge(states, result, &attempt.target, is_own)))
             }
         }
     }
 
+    fn line_of<'w>(
+        &self,
+        error: &LoggedError,
+        written: &'w [WrittenLine],
+    ) -> Option<&'w WrittenLine> {
+        let file = self.repair.session.cwd.join(error.file.as_ref()?).canonicalize().ok()?;
+        written.iter().find(|line| {
+            Some(line.number) == error.line && self.workspace.root().join(&line.path) == file
+        })
+    }
+
+    /// Takes out the edit that is not known to help, if there is one.
     pub(crate) fn roll_back(&mut self) -> Result<()> {
         let changes = self.repair.history.changes(|attempt| attempt.in_place && !attempt.is_kept());
+        if changes.is_empty() {
+            return Ok(());
+        }
         match self.write(|workspace| workspace.revert(&changes)) {
             Ok(()) => self.record(Event::RolledBack),
             Err(WorkspaceError::Overlap(_)) => self.conclude(Some(Cause::CannotRollBack)),
@@ -55,14 +60,7 @@ impl Worker<'_> {
     }
 
     fn apply(&mut self, attempt: &Attempt, change: &Change) -> Result<()> {
-        let checkpoint = match self.workspace.checkpoint(&format!(
-            "before attempt {} of repair {}",
-            attempt.number, self.repair.session.id
-        )) {
-            Ok(checkpoint) => Some(checkpoint.id),
-            Err(WorkspaceError::TooLarge { .. }) => None,
-            Err(error) => return Err(error.into()),
-        };
+        let checkpoint = self.checkpoint(&format!("before attempt {}", attempt.number))?;
         self.record(Event::Applying { checkpoint })?;
         match self.write(|workspace| workspace.apply(change)) {
             Ok(()) => self.record(Event::Applied),

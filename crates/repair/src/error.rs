@@ -1,4 +1,5 @@
 use std::io;
+use std::path::PathBuf;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -22,8 +23,10 @@ pub enum Error {
     NoSuchAttempt { id: String, number: usize },
     #[error("session {0} has not failed, so there is nothing to repair")]
     NotFailed(String),
-    #[error("repair {0} was interrupted with an untested edit in this project")]
+    #[error("repair {0} is paused with edits in this project")]
     Unfinished(String),
+    #[error("the folder of repair {id} is gone: {}", project.display())]
+    ProjectGone { id: String, project: PathBuf },
     #[error("run {run} was ended from outside, so repair {id} is paused")]
     RunCutShort { id: String, run: String },
 }
@@ -35,6 +38,9 @@ impl Error {
             Self::Session(error) => error.hint(),
             Self::Workspace(error) => error.hint(),
             Self::Log(_) => None,
+            Self::ProjectGone { id, .. } => {
+                Some(format!("put it back, or close the repair with `ados kill {id}`"))
+            }
             Self::NotARepair(_) => Some("`ados ls` shows each session's kind".into()),
             Self::Ended(id) => Some(format!(
                 "`ados show {id}` has the verdict; `ados fix -- CMD` starts a new repair"

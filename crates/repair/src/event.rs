@@ -15,7 +15,16 @@ use crate::propose::{Source, Usage};
 #[serde(tag = "kind", content = "data", rename_all = "snake_case")]
 pub enum Event {
     /// A worker has taken the repair up, for the first time or again.
-    Working(Options),
+    Working {
+        options: Options,
+        environment: String,
+    },
+    /// The worker leaves, to wait for approval.
+    Paused {
+        checkpoint: Option<String>,
+    },
+    /// Files or variables may have changed since the last run. Any open attempt has been taken out.
+    Unsettled,
     RunStarted {
         run: String,
         purpose: Purpose,
@@ -84,7 +93,7 @@ pub enum Purpose {
     Stored,
     /// To see that the failure is no fluke.
     Confirm,
-    /// After the user changed the files.
+    /// After someone else may have changed the files or variables.
     Refresh,
     Attempt,
 }

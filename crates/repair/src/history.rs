@@ -7,6 +7,7 @@ use ados_diagnose::{Category, Error};
 use ados_workspace::Change;
 
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
+use crate::judge::error_counts;
 use crate::propose::{Source, Usage};
 
 /// A failure that comes sooner than this is run a second time before anything is changed.
@@ -29,9 +30,15 @@ pub struct History {
     pub revert_refused: Option<String>,
     pub undone: bool,
     pub(crate) kept: bool,
+    /// A digest of the latest worker's variables.
+    pub(crate) environment: Option<String>,
+    /// The checkpoint that the latest worker left when it paused.
+    pub(crate) paused_at: Option<String>,
+    /// The index of the first state that only attempts have changed since.
+    baseline: usize,
     /// The run that must come before anything else.
     pub(crate) run_due: Option<Purpose>,
-    pub(crate) last_purpose: Option<Purpose>,
+    last_purpose: Option<Purpose>,
     /// The proposers with nothing more for the present state.
     pub(crate) exhausted: Vec<Source>,
 }
@@ -69,7 +76,19 @@ impl History {
 
     pub(crate) fn add(&mut self, event: Event) {
         match event {
-            Event::Working(options) => self.options = options,
+            Event::Working { options, environment } => {
+                (self.options, self.environment, self.paused_at) =
+                    (options, Some(environment), None);
+            }
+            Event::Paused { checkpoint } => self.paused_at = checkpoint,
+            Event::Unsettled => {
+                self.run_due = Some(Purpose::Refresh);
+                if self.open_attempt().is_some_and(|attempt| attempt.stage != Stage::Proposed) {
+                    self.update(|attempt| {
+                        (attempt.stage, attempt.result) = (Stage::Approved, None)
+                    });
+                }
+            }
             Event::RunStarted { .. } => self.runs += 1,
             Event::RunEnded { purpose, result } => self.add_run(purpose, result),
             Event::ModelAsked { .. } => self.model_calls += 1,
@@ -148,6 +167,11 @@ impl History {
         self.open_attempt().filter(|attempt| attempt.stage == Stage::Proposed)
     }
 
+    /// The states that an attempt can be compared with, the present one last.
+    pub(crate) fn comparable_states(&self) -> &[RunResult] {
+        &self.states[self.baseline..]
+    }
+
     /// The attempts made on the present state, oldest first.
     pub(crate) fn tried(&self) -> impl Iterator<Item = &Attempt> {
         self.attempts.iter().filter(|attempt| attempt.base + 1 == self.states.len())
@@ -180,7 +204,7 @@ impl History {
             run.and_then(|run| run.diagnosis.tests).map_or(0, |tests| tests.passed)
         };
         match self.current().is_some_and(|run| run.passed) {
-            true if has_progress => Verdict::Fixed,
+            true if self.last_purpose == Some(Purpose::Attempt) => Verdict::Fixed,
             true if self.last_purpose == Some(Purpose::Confirm) => Verdict::Flaky,
             true => Verdict::Passing,
             false
@@ -204,7 +228,8 @@ impl History {
     fn add_run(&mut self, purpose: Purpose, result: RunResult) {
         let is_cheap_failure =
             !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
-        let is_compile_error = result.diagnosis.errors.first().is_some_and(is_from_compiler);
+        let is_compile_error = result.diagnosis.errors.first().is_some_and(is_from_compiler)
+            && result.diagnosis.tests.is_none();
         self.run_due = (purpose == Purpose::First && is_cheap_failure && !is_compile_error)
             .then_some(Purpose::Confirm);
         self.last_purpose = Some(purpose);
@@ -215,7 +240,29 @@ impl History {
             Purpose::Attempt => self.update(|attempt| attempt.result = Some(result)),
             // What the first run left behind can change the error, and attempts will meet the second.
             Purpose::Confirm if !result.passed => self.states = vec![result],
+            Purpose::Refresh => self.refresh(result),
             _ => self.enter(result),
+        }
+    }
+
+    fn refresh(&mut self, result: RunResult) {
+        // With the same errors it is the same state, and what was tried on it stays tried.
+        if self.current().is_some_and(|known| error_counts(known) == error_counts(&result)) {
+            self.states.pop();
+        }
+        let has_error = |attempt: &Attempt| {
+            result.diagnosis.errors.iter().any(|error| error.fingerprint == attempt.target)
+        };
+        let is_needed = self.open_attempt().map(has_error);
+        let baseline = self.states.len();
+        self.baseline = baseline;
+        self.enter(result);
+        match is_needed {
+            Some(true) => self.update(|attempt| attempt.base = baseline),
+            Some(false) => {
+                self.add(Event::Judged(Judgement::rejected("its error went without it".into())))
+            }
+            None => {}
         }
     }
 

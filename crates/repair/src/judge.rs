@@ -6,13 +6,13 @@ use ados_diagnose::{Error, TestCounts};
 
 use crate::event::{Judgement, Outcome, RunResult};
 
-/// `states` are those that the repair has been in, the one before the attempt last. `is_written`
-/// says whether an error lies in lines that the attempt wrote.
+/// `states` are those that the repair has been in, the one before the attempt last. `is_own`
+/// says whether a new error is the attempt's own doing.
 pub(crate) fn judge(
     states: &[RunResult],
     after: &RunResult,
     target: &str,
-    is_written: impl Fn(&Error) -> bool,
+    is_own: impl Fn(&Error) -> bool,
 ) -> Judgement {
     let Some(before) = states.last() else {
         return Judgement::rejected("there is no failure to mend".into());
@@ -33,7 +33,7 @@ pub(crate) fn judge(
         }
     } else if after.timed_out && !before.timed_out {
         (Outcome::Worse, "the command now runs out of time".into())
-    } else if let Some(error) = new.iter().find(|error| is_written(error)) {
+    } else if let Some(error) = new.iter().find(|error| is_own(error)) {
         (Outcome::Worse, format!("the edit has an error of its own: {}", error.message))
     } else if let Some(why) = harm_to_tests(before, after) {
         (Outcome::Worse, why)
@@ -97,7 +97,7 @@ fn failing_tests(run: &RunResult) -> BTreeSet<&str> {
     run.diagnosis.errors.iter().filter_map(|error| error.test.as_deref()).collect()
 }
 
-fn error_counts(run: &RunResult) -> BTreeMap<&str, u32> {
+pub(crate) fn error_counts(run: &RunResult) -> BTreeMap<&str, u32> {
     run.diagnosis.errors.iter().map(|error| (&*error.fingerprint, error.count)).collect()
 }
 

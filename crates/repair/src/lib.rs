@@ -6,6 +6,7 @@
 
 mod attempt;
 mod blame;
+mod ending;
 mod error;
 mod event;
 pub mod evidence;
@@ -15,8 +16,10 @@ pub mod propose;
 mod proposing;
 mod repair;
 mod report;
+mod resuming;
 mod worker;
 
+pub use ending::abandon;
 pub use error::{Error, Result};
 pub use event::{
     Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict,

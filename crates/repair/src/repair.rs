@@ -51,6 +51,12 @@ impl<'a> Repair<'a> {
     }
 
     pub(crate) fn workspace(&self) -> Result<Workspace> {
+        if !self.session.project.is_dir() {
+            return Err(Error::ProjectGone {
+                id: self.session.id.clone(),
+                project: self.session.project.clone(),
+            });
+        }
         Ok(open_workspace(self.sessions, &self.session.project)?.owned_by(&self.session.id))
     }
 

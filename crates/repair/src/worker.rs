@@ -8,8 +8,7 @@ use ados_session::{Ownership, Sessions, Settings};
 use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status};
 use ados_workspace::{RepairLock, Workspace};
 
-use crate::event::{Cause, Conclusion, Event, Judgement, Options, Purpose, Verdict};
-use crate::history::is_dear;
+use crate::event::{Event, Judgement, Options, Purpose};
 use crate::propose::Proposer;
 use crate::repair::open_workspace;
 use crate::{Error, Repair, Result, evidence};
@@ -70,9 +69,13 @@ impl<'a> Worker<'a> {
     ) -> Result<Self> {
         open_workspace(sessions, &new.project)?;
         for other in sessions.list(Filter { project: None, most: Some(0) })? {
-            let was_interrupted =
-                other.project == new.project && other.status.reason == Some(Reason::Interrupted);
-            if was_interrupted && Repair::open(sessions, other.clone())?.history.has_stray_edit() {
+            // Its edits are provisional, and closing it would take them from under the new repair.
+            let is_paused = other.kind == Kind::Repair
+                && other.project == new.project
+                && other.status.state == State::Paused;
+            if is_paused
+                && !Repair::open(sessions, other.clone())?.history.files_in_place().is_empty()
+            {
                 return Err(Error::Unfinished(other.id));
             }
         }
@@ -91,13 +94,7 @@ impl<'a> Worker<'a> {
             return Err(Error::NotFailed(failed.id.clone()));
         }
         let mut worker = Self::begin(sessions, &NewSession { name, ..like(failed) }, front)?;
-        let ran_to_its_end = matches!(failed.status.reason, Some(Reason::Exit | Reason::Signal))
-            && failed.status.signal != Some(libc::SIGINT);
-        if ran_to_its_end && failed.elapsed().is_some_and(is_dear) {
-            let result =
-                evidence::result_of(sessions, failed, &worker.redactor).map_err(Error::Log)?;
-            worker.record(Event::RunEnded { purpose: Purpose::Stored, result })?;
-        }
+        worker.adopt_failure(failed)?;
         Ok(worker)
     }
 
@@ -152,19 +149,22 @@ impl<'a> Worker<'a> {
         }
         self.publish(State::Running, None)?;
         setup.options.hint = setup.options.hint.map(|hint| self.redactor.redact(&hint).into());
-        self.record(Event::Working(setup.options.clone()))?;
-        self.end_earlier_runs()?;
-        self.read_failure_again()?;
+        self.resume(setup.options.clone())?;
+        // With so few runs, they are better spent on an attempt.
+        let may_confirm = setup.options.max_runs.unwrap_or(setup.limits.runs) > 2;
         while self.repair.history.conclusion.is_none() {
             let history = &self.repair.history;
-            if let Some(purpose) = history.run_due {
+            if let Some(purpose) =
+                history.run_due.filter(|&due| due != Purpose::Confirm || may_confirm)
+            {
                 self.run(purpose, &setup)?;
             } else if history.awaiting_approval().is_some() {
                 match self.front.approve(&self.repair) {
                     Decision::Later => {
-                        return self
-                            .publish(State::Paused, Some(Reason::Approval))
-                            .map(|()| self.repair);
+                        let checkpoint = self.checkpoint("at a pause")?;
+                        self.record(Event::Paused { checkpoint })?;
+                        self.publish(State::Paused, Some(Reason::Approval))?;
+                        return Ok(self.repair);
                     }
                     decision => self.decide(decision == Decision::Yes)?,
                 }
@@ -177,47 +177,6 @@ impl<'a> Worker<'a> {
             } else if let Some(cause) = self.seek_proposal(&mut setup)? {
                 self.conclude(Some(cause))?;
             }
-        }
-        self.finish()
-    }
-
-    /// Puts back the progress of a partial repair.
-    pub fn keep_progress(mut self) -> Result<Repair<'a>> {
-        let history = &self.repair.history;
-        if history.verdict() != Some(Verdict::Partial) || history.kept {
-            return Err(Error::NothingPending(self.repair.session.id));
-        }
-        let changes = history.changes(|attempt| attempt.is_kept());
-        self.record(Event::Kept)?;
-        if let Err(error) = self.write(|workspace| workspace.reapply(&changes)) {
-            self.record(Event::Reverted)?;
-            return Err(error.into());
-        }
-        Ok(self.repair)
-    }
-
-    /// Takes the repair's edits back, and closes it if it hasn't ended.
-    pub fn undo(mut self) -> Result<Repair<'a>> {
-        self.end_earlier_runs()?;
-        let changes = self.repair.history.changes(|attempt| attempt.in_place);
-        if !changes.is_empty() {
-            self.write(|workspace| workspace.revert(&changes))?;
-            self.record(Event::Undone)?;
-        }
-        self.close()
-    }
-
-    /// Ends the repair where it stands. Its edits go, unless later ones are in the way.
-    pub fn close(mut self) -> Result<Repair<'a>> {
-        if self.repair.session.status.state.has_ended() {
-            return Ok(self.repair);
-        }
-        self.end_earlier_runs()?;
-        if self.repair.history.conclusion.is_none() {
-            self.record(Event::Concluded(Conclusion {
-                verdict: Verdict::NotFixed,
-                cause: Some(Cause::Closed),
-            }))?;
         }
         self.finish()
     }
@@ -254,67 +213,7 @@ impl<'a> Worker<'a> {
         action(&self.workspace)
     }
 
-    pub(crate) fn conclude(&mut self, cause: Option<Cause>) -> Result<()> {
-        self.record(Event::Concluded(Conclusion { verdict: self.repair.history.standing(), cause }))
-    }
-
-    /// Settles what becomes of the edits, and ends the session.
-    fn finish(mut self) -> Result<Repair<'a>> {
-        let history = &self.repair.history;
-        let (verdict, cause) = history
-            .conclusion
-            .clone()
-            .map_or((Verdict::NotFixed, None), |end| (end.verdict, end.cause));
-        let changes = history.changes(|attempt| attempt.in_place);
-        if !verdict.passes() && !changes.is_empty() && !history.kept {
-            let may_keep = verdict == Verdict::Partial && !history.has_stray_edit();
-            let event = match may_keep
-                && (history.options.keep_progress || self.front.keep(&self.repair))
-            {
-                true => Event::Kept,
-                false => match self.write(|workspace| workspace.revert(&changes)) {
-                    Ok(()) => Event::Reverted,
-                    Err(error @ ados_workspace::Error::Overlap(_)) => {
-                        Event::RevertRefused { why: error.to_string() }
-                    }
-                    Err(error) => return Err(error.into()),
-                },
-            };
-            self.record(event)?;
-        }
-        match cause {
-            _ if verdict.passes() => self.publish(State::Completed, None)?,
-            Some(Cause::Closed) => self.publish(State::Failed, Some(Reason::Killed))?,
-            Some(Cause::Time(_)) => self.publish(State::Failed, Some(Reason::Timeout))?,
-            _ => self.publish(State::Failed, Some(Reason::Exit))?,
-        }
-        Ok(self.repair)
-    }
-
-    /// Events leave out the repeats of an error, which rules mend along with it.
-    fn read_failure_again(&mut self) -> Result<()> {
-        let sessions = self.repair.sessions;
-        if let Some(current) = self.repair.history.states.last_mut()
-            && let Ok(run) = sessions.get(&current.run)
-            && run.status.state.has_ended()
-        {
-            current.diagnosis =
-                evidence::result_of(sessions, &run, &self.redactor).map_err(Error::Log)?.diagnosis;
-        }
-        Ok(())
-    }
-
-    /// A dead worker's run ends by itself, but must have done so before the files change again.
-    fn end_earlier_runs(&self) -> Result<()> {
-        let sessions = self.repair.sessions;
-        let runs = sessions.runs_of(&self.repair.session)?;
-        let unfinished = |run: &&Session| {
-            !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost)
-        };
-        Ok(runs.iter().filter(unfinished).try_for_each(|run| sessions.kill(run))?)
-    }
-
-    fn publish(&mut self, state: State, reason: Option<Reason>) -> Result<()> {
+    pub(crate) fn publish(&mut self, state: State, reason: Option<Reason>) -> Result<()> {
         let exit_code = state.has_ended().then_some(i32::from(state == State::Failed));
         let store = self.repair.sessions.store();
         self.ownership.publish(store, &Status { state, reason, exit_code, ..Status::default() })?;

@@ -1,7 +1,8 @@
 use std::process::ExitCode;
 
 use ados_repair::Worker;
-use ados_store::Kind;
+use ados_session::Sessions;
+use ados_store::{Kind, Session};
 
 use crate::arguments::SessionArgument;
 use crate::context::Context;
@@ -16,11 +17,21 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
         sessions.kill(&session)?;
     } else if !session.status.state.has_ended() {
         sessions.interrupt(&session)?;
-        let mut progress = Progress::new(Approval::Never);
-        let closed = Worker::take_up(sessions, &session, &mut progress)?.close()?;
-        if let Some(why) = &closed.history.revert_refused {
-            output::note(format_args!("its edits are still in place: {}", safe(why)));
-        }
+        close(sessions, &session)?;
     }
     report_change(context, &session)
+}
+
+fn close(sessions: &Sessions, repair: &Session) -> Result<()> {
+    let mut progress = Progress::new(Approval::Never);
+    let closed = match Worker::take_up(sessions, repair, &mut progress) {
+        Err(ados_repair::Error::ProjectGone { .. }) => {
+            return Ok(ados_repair::abandon(sessions, repair)?);
+        }
+        worker => worker?.close()?,
+    };
+    if let Some(why) = &closed.history.revert_refused {
+        output::note(format_args!("its edits are still in place: {}", safe(why)));
+    }
+    Ok(())
 }

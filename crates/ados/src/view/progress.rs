@@ -56,7 +56,7 @@ impl Front for Progress {
     fn show(&mut self, event: &Event, repair: &Repair<'_>) {
         let history = &repair.history;
         match event {
-            Event::Working(_) => {
+            Event::Working { .. } => {
                 let command = output::brief(&repair.session.command.to_string(), 200);
                 output::note(format_args!("{BOLD}repair {}{BOLD:#}: {command}", repair.session.id));
                 if let Some(stored) = history.current().filter(|_| history.runs == 0) {
@@ -71,7 +71,9 @@ impl Front for Progress {
                 let action = match purpose {
                     Purpose::First | Purpose::Stored => "running it",
                     Purpose::Confirm => "running it once more, unchanged",
-                    Purpose::Refresh => "running it on the files as they are now",
+                    Purpose::Refresh => {
+                        "files or variables may have changed; running it as things are now"
+                    }
                     Purpose::Attempt => "running it again",
                 };
                 output::note(format_args!("{DIM}{action} (run {run}){DIM:#}"));

@@ -123,7 +123,7 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
     let stopped = safe(report.stopped.as_deref().unwrap_or_default());
     let meaning = match verdict {
         Verdict::Passing if history.states.len() > 1 => {
-            "the command passes after your own edits".into()
+            "the command passes now, after changes that are not the repair's".into()
         }
         Verdict::Passing => "the command passes as it is".into(),
         Verdict::Fixed => {
@@ -131,12 +131,15 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
         }
         Verdict::Flaky => "the command failed, then passed with nothing changed".into(),
         Verdict::Suspect => format!("it passed only with a weaker check, and {stopped}"),
-        Verdict::Partial => format!("more tests pass and none broke, but {stopped}"),
+        Verdict::Partial => format!("more tests pass than at first, but {stopped}"),
         Verdict::NotFixed => stopped.into(),
     };
     let edits = match (report.edits, &history.revert_refused) {
         (_, Some(why)) => format!("Its edits could not be taken back: {}.", safe(why)),
-        (Edits::Applied, _) if !verdict.passes() => "Its edits are in place.".into(),
+        (Edits::Applied, _) if verdict != Verdict::Fixed => "Its edits are in place.".into(),
+        (Edits::Reverted, _) if history.options.keep_progress => {
+            "Its edits were taken back, since no more tests pass.".into()
+        }
         (Edits::Reverted, _) => "Its edits were taken back.".into(),
         (Edits::Undone, _) => "Its edits have been undone.".into(),
         (Edits::None, _) if !verdict.passes() => "The files are as they were.".into(),
@@ -166,7 +169,11 @@ fn next_steps(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Ve
         (
             awaits || has_progress,
             "diff",
-            if is_unfixed { "the progress, as one patch" } else { "the edits, as one patch" },
+            if is_unfixed {
+                "the progress, as a patch for `git apply`"
+            } else {
+                "the edits, as one patch"
+            },
         ),
         (report.edits == Edits::Applied, "undo", "take the edits back"),
     ];
@@ -194,6 +201,9 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
         Category::Timeout => Some("if the command is only slow, give it longer with --timeout"),
         _ => None,
     });
+    if report.verdict == Some(Verdict::Flaky) {
+        return Some("if the failed run left a half-made file that the second took as up to date, try from a clean build".into());
+    }
     Some(match repair.history.conclusion.as_ref()?.cause.as_ref()? {
         Cause::Runs(_) => "allow more runs with --max-runs".into(),
         Cause::Attempts(_) | Cause::ModelCalls(_) | Cause::Time(_) => {
@@ -203,7 +213,11 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
             "give the command a flag that skips the question, or run it with `ados run`".into()
         }
         Cause::ProposerFailed { hint, .. } | Cause::CannotWrite { hint, .. } => hint.clone()?,
-        Cause::CannotRollBack | Cause::Closed => return None,
+        Cause::CannotRollBack => format!(
+            "`ados checkpoint restore {}` gives the files as they were before it, without the later edits too",
+            report.attempts.last()?.checkpoint?
+        ),
+        Cause::Closed => return None,
         Cause::NoProposal => match outside_the_files {
             Some(advice) => advice.into(),
             None if report.model_calls > 0 => {

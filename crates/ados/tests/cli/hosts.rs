@@ -77,8 +77,8 @@ fn without_sockets_the_foreground_commands_work_and_the_rest_say_why() {
 fn a_full_disk_does_not_kill_the_command() {
     require!("unshare");
     let sandbox = Sandbox::new();
-    let script = r#"mount -t tmpfs -o size=4m none $ADOS_HOME
-        "$0" run --name flood -- seq 1500000 | tail -1
+    let script = r#"mount -t tmpfs -o size=16m none $ADOS_HOME
+        "$0" run --name flood -- seq 3000000 | tail -1
         "$0" logs flood --tail 1
         "$0" logs flood | grep -c 'were not kept'
         "$0" run --name fill -c 'cat /dev/zero > $ADOS_HOME/hog 2> /dev/null; seq 100000; exit 7' | tail -1
@@ -86,7 +86,7 @@ fn a_full_disk_does_not_kill_the_command() {
         "$0" show fill --json | grep -E '"(reason|exit_code)"'"#;
     let Some(ran) = in_namespace(&sandbox, &["--map-root-user", "--mount"], script) else { return };
     assert_eq!(
-        ran.stdout, "1500000\n1500000\n1\n100000\n  \"reason\": \"exit\",\n  \"exit_code\": 7,\n",
+        ran.stdout, "3000000\n3000000\n1\n100000\n  \"reason\": \"exit\",\n  \"exit_code\": 7,\n",
         "{ran:?}"
     );
 }

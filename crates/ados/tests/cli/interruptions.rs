@@ -34,7 +34,7 @@ fn a_killed_worker_leaves_a_paused_repair_that_goes_on() {
         &sandbox.json(&["show", "last"]),
         json!({"state": "paused", "reason": "interrupted", "verdict": null}),
     );
-    sandbox.ados(&["fix", "--yes", "--", "true"]).refused(2, "interrupted with an untested edit");
+    sandbox.ados(&["fix", "--yes", "--", "true"]).refused(2, "is paused with edits");
 
     let report = sandbox.ados(&["fix", "--yes", "--json", "last"]).success().json();
     assert_eq!(outcomes(&report), ["progress", "fixed"]);
@@ -168,4 +168,66 @@ fn a_repair_goes_on_from_any_event() {
             "after {cut} events"
         );
     }
+}
+
+#[test]
+fn a_proposal_gets_no_credit_for_what_changed_while_it_waited() {
+    require!("git", "python3");
+    for by_hand in [true, false] {
+        let sandbox = two_faults();
+        let script = "test -e mended || test -z \"$STRICT\" || python3 app.py";
+        let ados = |arguments: &[&str], strict| {
+            Ran::of(sandbox.command(ADOS).env("STRICT", strict).args(arguments))
+        };
+        assert_eq!(ados(&["fix", "-c", script], "1").status, 3);
+        if by_hand {
+            sandbox.write("mended", "");
+        }
+        let report = ados(&["approve", "last", "--json"], if by_hand { "1" } else { "" }).json();
+        assert_has(&report, json!({"verdict": "passing", "edits": "none"}));
+        assert_eq!((outcomes(&report), sandbox.read("app.py")), (vec!["rejected"], BROKEN.into()));
+    }
+}
+
+#[test]
+fn a_declined_proposal_stays_declined_in_another_shell() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    sandbox.ados(&["fix", "--", "python3", "app.py"]);
+    let report =
+        Ran::of(sandbox.command(ADOS).env("OTHER", "shell").args(["reject", "last", "--json"]))
+            .json();
+    assert_eq!((outcomes(&report), &report["verdict"]), (vec!["rejected"], &json!("not_fixed")));
+}
+
+#[test]
+fn a_repair_whose_folder_is_gone_can_be_closed() {
+    require!("git", "python3");
+    let sandbox = Sandbox::new();
+    sandbox.write("../moved/app.py", BROKEN);
+    sandbox.ados(&["-C", "../moved", "fix", "--name", "old", "--", "python3", "app.py"]);
+    fs::remove_dir_all(sandbox.outside("moved")).unwrap();
+    sandbox.ados(&["approve", "old"]).refused(2, "is gone");
+    sandbox.ados(&["kill", "old"]).success();
+    sandbox.ados(&["rm", "old"]).success();
+}
+
+#[test]
+fn a_dear_failure_is_reused_until_a_file_is_newer() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    sandbox.ados(&["run", "--name", "dear", "--", "python3", "app.py"]);
+    let an_hour_long = "import sqlite3, sys; db = sqlite3.connect(sys.argv[1]); \
+        db.execute('UPDATE sessions SET started_at = started_at - 3600000'); db.commit()";
+    Ran::of(
+        sandbox.command("python3").args(["-c", an_hour_long]).arg(sandbox.home().join("ados.db")),
+    )
+    .success();
+    assert_has(
+        &sandbox.json(&["fix", "--dry-run", "dear"]),
+        json!({"runs": 0, "reason": "approval"}),
+    );
+
+    sandbox.write("app.py", "");
+    assert_has(&sandbox.json(&["fix", "dear"]), json!({"runs": 1, "verdict": "passing"}));
 }

@@ -97,7 +97,7 @@ fn without_a_terminal_each_proposal_waits_for_approval() {
     assert_eq!((next.status, outcomes(&next.json())), (3, vec!["progress", "pending"]));
     assert_has(
         &sandbox.ados(&["approve", "last", "--json"]).success().json(),
-        json!({"verdict": "fixed"}),
+        json!({"verdict": "fixed", "runs": 4}),
     );
     sandbox.ados(&["approve", "last"]).refused(2, "no proposal");
 }

@@ -1,0 +1,95 @@
+//! How a repair ends, and what becomes of its edits then and later.
+
+use ados_session::{Ownership, Sessions};
+use ados_store::{Reason, Session, State, Status};
+
+use crate::event::{Cause, Conclusion, Event, Verdict};
+use crate::{Error, Repair, Result, Worker};
+
+const CLOSED: Event =
+    Event::Concluded(Conclusion { verdict: Verdict::NotFixed, cause: Some(Cause::Closed) });
+
+impl<'a> Worker<'a> {
+    /// Puts back the progress of a partial repair.
+    pub fn keep_progress(mut self) -> Result<Repair<'a>> {
+        let history = &self.repair.history;
+        if history.verdict() != Some(Verdict::Partial) || history.kept {
+            return Err(Error::NothingPending(self.repair.session.id));
+        }
+        let changes = history.changes(|attempt| attempt.is_kept());
+        self.record(Event::Kept)?;
+        if let Err(error) = self.write(|workspace| workspace.reapply(&changes)) {
+            self.record(Event::Reverted)?;
+            return Err(error.into());
+        }
+        Ok(self.repair)
+    }
+
+    /// Takes the repair's edits back, and closes it if it hasn't ended.
+    pub fn undo(mut self) -> Result<Repair<'a>> {
+        self.end_earlier_runs()?;
+        let changes = self.repair.history.changes(|attempt| attempt.in_place);
+        if !changes.is_empty() {
+            self.write(|workspace| workspace.revert(&changes))?;
+            self.record(Event::Undone)?;
+        }
+        self.close()
+    }
+
+    /// Ends the repair where it stands. Its edits go, unless later ones are in the way.
+    pub fn close(mut self) -> Result<Repair<'a>> {
+        if self.repair.session.status.state.has_ended() {
+            return Ok(self.repair);
+        }
+        self.end_earlier_runs()?;
+        if self.repair.history.conclusion.is_none() {
+            self.record(CLOSED)?;
+        }
+        self.finish()
+    }
+
+    pub(crate) fn conclude(&mut self, cause: Option<Cause>) -> Result<()> {
+        self.record(Event::Concluded(Conclusion { verdict: self.repair.history.standing(), cause }))
+    }
+
+    /// Settles what becomes of the edits, and ends the session.
+    pub(crate) fn finish(mut self) -> Result<Repair<'a>> {
+        let history = &self.repair.history;
+        let (verdict, cause) = history
+            .conclusion
+            .clone()
+            .map_or((Verdict::NotFixed, None), |end| (end.verdict, end.cause));
+        let changes = history.changes(|attempt| attempt.in_place);
+        if !verdict.passes() && !changes.is_empty() && !history.kept {
+            let may_keep = verdict == Verdict::Partial && !history.has_stray_edit();
+            let event = match may_keep
+                && (history.options.keep_progress || self.front.keep(&self.repair))
+            {
+                true => Event::Kept,
+                false => match self.write(|workspace| workspace.revert(&changes)) {
+                    Ok(()) => Event::Reverted,
+                    Err(error @ ados_workspace::Error::Overlap(_)) => {
+                        Event::RevertRefused { why: error.to_string() }
+                    }
+                    Err(error) => return Err(error.into()),
+                },
+            };
+            self.record(event)?;
+        }
+        match cause {
+            _ if verdict.passes() => self.publish(State::Completed, None)?,
+            Some(Cause::Closed) => self.publish(State::Failed, Some(Reason::Killed))?,
+            Some(Cause::Time(_)) => self.publish(State::Failed, Some(Reason::Timeout))?,
+            _ => self.publish(State::Failed, Some(Reason::Exit))?,
+        }
+        Ok(self.repair)
+    }
+}
+
+/// Closes a repair whose project is gone, and its edits with it.
+pub fn abandon(sessions: &Sessions, session: &Session) -> Result<()> {
+    let ownership = Ownership::claim(sessions.home(), &session.id)?;
+    Repair::open(sessions, session.clone())?.record(&CLOSED)?;
+    let killed = Status { state: State::Failed, reason: Some(Reason::Killed), ..Status::default() };
+    Ok(ownership.publish(sessions.store(), &killed)?)
+}
