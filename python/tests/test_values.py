@@ -17,8 +17,8 @@ from ados.pal import _values
 @pytest.fixture
 def root(tmp_path, monkeypatch):
     """Storage that only this test uses."""
-    monkeypatch.setattr(_values, "ROOT", str(tmp_path / "shm"))
-    return Path(_values.ROOT)
+    monkeypatch.setattr(_values, "root", lambda: str(tmp_path / "shm"))
+    return tmp_path / "shm"
 
 
 def stored(root):
@@ -150,3 +150,14 @@ def test_a_value_has_one_copy_whichever_sessions_wrote_it(root, monkeypatch):
         pal.send("id", session)
         assert pal.receive("id") == session
         assert sum(not path.is_symlink() for path in stored(root)) == 1
+
+
+def test_what_has_expired_makes_room_for_a_large_value(root):
+    pal.send("expired", bytes(1 << 20), ttl=0)
+    pal.send("new", bytes(1 << 20))
+    assert len(stored(root)) == 1
+
+
+def test_the_folder_follows_a_change_of_user(monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 4242)
+    assert _values.root() == "/dev/shm/ados-4242"

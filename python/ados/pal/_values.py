@@ -25,7 +25,6 @@ from typing import Any
 from .._probe.waiting import poll, seconds
 from ._packing import Part, check_id, pack, unpack
 
-ROOT = f"/dev/shm/ados-{os.geteuid()}"
 # In seconds.
 LONGEST_TIME = 1e9
 _LIFE_OUTSIDE_SESSION = 86_400
@@ -44,17 +43,17 @@ def write(value_id: str, value: object, ttl: float | None) -> None:
     pieces = pack(value_id, value)
     folder = f"session-{session}" if session else "values"
     _prepare(folder)
-    _sweep_now_and_then()
-    draft = f"{ROOT}/{folder}/draft-{os.urandom(8).hex()}"
+    _sweep_now_and_then(sum(map(len, pieces)))
+    draft = f"{root()}/{folder}/draft-{os.urandom(8).hex()}"
     try:
         _write_draft(draft, pieces, time.time() + life)
         with _locked():
             previous = _open_file(name)
             _unlink_target(name)
-            os.rename(draft, f"{ROOT}/{folder}/{name}")
+            os.rename(draft, f"{root()}/{folder}/{name}")
             if session:
-                _remove(f"{ROOT}/values/{name}")
-                os.symlink(f"../{folder}/{name}", f"{ROOT}/values/{name}")
+                _remove(f"{root()}/values/{name}")
+                os.symlink(f"../{folder}/{name}", f"{root()}/values/{name}")
             _wake_readers(name)
     except BaseException:
         _remove(draft)
@@ -90,7 +89,12 @@ def delete(value_id: str) -> None:
     _prepare("values")
     with _locked():
         _unlink_target(name)
-        _remove(f"{ROOT}/values/{name}")
+        _remove(f"{root()}/values/{name}")
+
+
+def root() -> str:
+    """Asked each time, since a service may give up its privileges."""
+    return f"/dev/shm/ados-{os.geteuid()}"
 
 
 def span(name: str, value: float) -> float:
@@ -104,19 +108,21 @@ def _name(value_id: str) -> str:
 
 def _prepare(folder: str) -> None:
     with suppress(FileExistsError):
-        os.mkdir(ROOT, 0o700)
+        os.mkdir(root(), 0o700)
     # Anyone can make a name in /dev/shm, and whoever can write a value can run code in its reader.
-    status = os.lstat(ROOT)
+    status = os.lstat(root())
     if not stat.S_ISDIR(status.st_mode) or status.st_uid != os.geteuid() or status.st_mode & 0o077:
-        raise PermissionError(f"{ROOT} must be a folder of your own, closed to others (mode 0700)")
+        raise PermissionError(
+            f"{root()} must be a folder of your own, closed to others (mode 0700)"
+        )
     for each in {"values", "waiting", folder}:
         with suppress(FileExistsError):
-            os.mkdir(f"{ROOT}/{each}", 0o700)
+            os.mkdir(f"{root()}/{each}", 0o700)
 
 
 @contextmanager
 def _locked() -> Iterator[None]:
-    fd = os.open(ROOT, os.O_RDONLY)
+    fd = os.open(root(), os.O_RDONLY)
     try:
         fcntl.flock(fd, fcntl.LOCK_EX)
         yield
@@ -134,13 +140,13 @@ def _write_draft(path: str, pieces: list[Part], expiry: float) -> None:
         if error.errno != errno.ENOSPC:
             raise
         message = f"no room for {sum(map(len, pieces))} bytes in shared memory"
-        raise OSError(errno.ENOSPC, message, ROOT) from None
+        raise OSError(errno.ENOSPC, message, root()) from None
     os.utime(path, (expiry, expiry))
 
 
 def _open_file(name: str) -> int | None:
     try:
-        return os.open(f"{ROOT}/values/{name}", os.O_RDONLY)
+        return os.open(f"{root()}/values/{name}", os.O_RDONLY)
     except FileNotFoundError:
         return None
 
@@ -150,14 +156,14 @@ def _open_value(name: str) -> int | None:
         fd = _open_file(name)
         if fd is None or os.fstat(fd).st_mtime > time.time():
             return fd
-        _remove(f"{ROOT}/values/{name}")
+        _remove(f"{root()}/values/{name}")
     os.close(fd)
     return None
 
 
 def _unlink_target(name: str) -> None:
     with suppress(OSError):
-        os.unlink(f"{ROOT}/values/{os.readlink(f'{ROOT}/values/{name}')}")
+        os.unlink(f"{root()}/values/{os.readlink(f'{root()}/values/{name}')}")
 
 
 def _remove(path: str) -> None:
@@ -167,7 +173,7 @@ def _remove(path: str) -> None:
 
 @contextmanager
 def _waiting_for(name: str) -> Iterator[int]:
-    path = f"{ROOT}/waiting/{name}.{os.urandom(8).hex()}"
+    path = f"{root()}/waiting/{name}.{os.urandom(8).hex()}"
     with _locked():
         os.mkfifo(path, 0o600)
         # Opened for writing too, or it would stay readable once a writer has closed it.
@@ -180,9 +186,9 @@ def _waiting_for(name: str) -> Iterator[int]:
 
 
 def _wake_readers(prefix: str) -> None:
-    for entry in os.listdir(f"{ROOT}/waiting"):
+    for entry in os.listdir(f"{root()}/waiting"):
         if entry.startswith(prefix):
-            path = f"{ROOT}/waiting/{entry}"
+            path = f"{root()}/waiting/{entry}"
             try:
                 with open(os.open(path, os.O_RDWR | os.O_NONBLOCK), "wb", 0) as bell:
                     bell.write(b"\0")
@@ -190,14 +196,14 @@ def _wake_readers(prefix: str) -> None:
                 continue
 
 
-def _sweep_now_and_then() -> None:
-    """Frees what has expired, and what killed processes left behind."""
+def _sweep_now_and_then(needed: int) -> None:
+    """Frees what has expired, and what killed processes left behind: always, for a large value."""
     global _last_sweep
-    if time.monotonic() - _last_sweep < _SWEEP_INTERVAL:
+    if needed < _SMALLEST_MAPPED and time.monotonic() - _last_sweep < _SWEEP_INTERVAL:
         return
     _last_sweep = time.monotonic()
     with _locked():
-        for entry in list(os.scandir(f"{ROOT}/values")):
+        for entry in list(os.scandir(f"{root()}/values")):
             grace = _LIFE_OF_DRAFT if entry.name.startswith("draft-") else 0
             try:
                 is_over = entry.stat().st_mtime + grace <= time.time()
@@ -205,7 +211,7 @@ def _sweep_now_and_then() -> None:
                 is_over = entry.is_symlink()
             if is_over:
                 _remove(entry.path)
-        for entry in list(os.scandir(f"{ROOT}/waiting")):
+        for entry in list(os.scandir(f"{root()}/waiting")):
             try:
                 os.close(os.open(entry.path, os.O_WRONLY | os.O_NONBLOCK))
             except OSError:
