@@ -41,7 +41,7 @@ def test_send_and_receive_go_over_the_socket(ados, scratch, key, kind):
     source = f"""
 import numpy
 from ados.pal import _values
-_values.ROOT = "another machine's memory"
+_values.root = lambda: "another machine's memory"
 pal.send({key!r} + " out", numpy.arange(500_000))
 print(pal.receive({key!r}), pal.retrieve_shared_memory({key!r} + " out"))
 print(pal.receive({key!r}, timeout=60).sum())
@@ -153,3 +153,17 @@ def test_a_stop_ends_with_its_program_or_its_listener(ados, scratch):
     ados("kill", "last")
     assert "NoAnswerError" in program.communicate()[1]
     assert ados.json("listen", "--socket", "mounted.sock")["address"] == address
+
+
+def test_the_second_token_cannot_read_the_first_out_of_a_program(ados, scratch):
+    listener = ados.json("listen", "--tcp")
+    full, look = listener["address"], listener["look_address"]
+    token = urlsplit(full).username
+    log_in(scratch, full, f"cut = 'x' * 185 + {token!r}\npal.do({full!r})")
+    ados.wait()
+    assert token in ados("debug", "stack", full).stdout.decode()
+    inside_pal = ["pal", "_remote", "registry", "dial", "args"]
+    for action, *names in (["stack"], ["vars", "cut"], ["vars", *inside_pal]):
+        shown = ados("--json", "debug", action, look, *names).stdout.decode()
+        assert token[:8] not in shown and token[-8:] not in shown
+        assert "*" * len(token) in shown

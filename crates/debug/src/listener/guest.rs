@@ -12,7 +12,7 @@ use ados_store::Stop;
 use super::Owner;
 use super::link::{Frame, Link, Message, out_of_turn};
 use super::relay::{self, Relay};
-use super::token::Access;
+use super::token::{self, Access};
 use crate::error::Doing;
 use crate::values::Life;
 use crate::{Error, Result, Values, stopped};
@@ -24,6 +24,8 @@ pub(super) struct Guest<'a> {
     /// Shared with the threads that relay debug clients.
     to: Arc<Mutex<Link>>,
     access: Access,
+    /// For a guest that may only look, the full token, which every logged-in program holds.
+    concealed: &'a str,
     session: &'a Owner,
     /// Dropping it closes the guest's stop, if that is still open.
     keeper: Option<KeeperClient>,
@@ -31,9 +33,15 @@ pub(super) struct Guest<'a> {
 }
 
 impl<'a> Guest<'a> {
-    pub(super) fn serve(link: Link, access: Access, session: &'a Owner) -> Result<()> {
+    pub(super) fn serve(
+        link: Link,
+        access: Access,
+        concealed: &'a str,
+        session: &'a Owner,
+    ) -> Result<()> {
         let to = Arc::new(Mutex::new(link.clone()));
-        let mut guest = Self { from: link, to, access, session, keeper: None, relay: None };
+        let mut guest =
+            Self { from: link, to, access, concealed, session, keeper: None, relay: None };
         loop {
             // A stop may wait for a person.
             guest.from.connection.deadline = None;
@@ -57,7 +65,7 @@ impl<'a> Guest<'a> {
 
     fn answer(&mut self, message: Message) -> Result<()> {
         match message {
-            Message::ListStops => return self.send(&Message::Stops { stops: self.stops()? }),
+            Message::ListStops => return self.send_stops(),
             _ if self.access == Access::Look => {
                 return Err(Error::Refused(relay::ONLY_LOOKS.into()));
             }
@@ -87,6 +95,12 @@ impl<'a> Guest<'a> {
         Ok(self.keeper()?.open_stop(Stop { address, ..stop })?)
     }
 
+    fn send_stops(&self) -> Result<()> {
+        let mut stops = serde_json::to_value(self.stops()?).doing(ACTION)?;
+        token::conceal(self.concealed, &mut stops);
+        self.send(&Message::Stops { stops: serde_json::from_value(stops).doing(ACTION)? })
+    }
+
     fn send_value(&mut self, id: &str, patience: Duration) -> Result<()> {
         let asker = Some(self.from.connection.as_fd());
         let Some(image) = Values::open()?.get_image(id, patience, asker)? else {
@@ -101,7 +115,7 @@ impl<'a> Guest<'a> {
         match stop.ok_or(Error::Gone(id.into())).and_then(|stop| stopped::connect(&stop)) {
             Ok(stop) => {
                 self.send(&Message::Done)?;
-                relay::join(self.from.connection, stop, self.access);
+                relay::join(self.from.connection, stop, self.access, self.concealed);
                 Ok(())
             }
             Err(error) => self.refuse(&error),

@@ -118,8 +118,9 @@ impl Listener {
                     let mut link = Link::new(connection);
                     let access = self.admit(&mut link);
                     strangers.fetch_sub(1, Ordering::Relaxed);
-                    let served =
-                        access.and_then(|access| Guest::serve(link, access, &self.session));
+                    let served = access.and_then(|access| {
+                        Guest::serve(link, access, self.concealed(access), &self.session)
+                    });
                     if let Err(error) = served {
                         log(format!("{peer}: {}", guest::explain(&error)));
                     }
@@ -135,6 +136,13 @@ impl Listener {
                 let (stream, peer) = tcp.accept()?;
                 Ok((Connection::from_tcp(stream)?, peer.to_string()))
             }
+        }
+    }
+
+    fn concealed(&self, access: Access) -> &str {
+        match &self.door {
+            Door::Tcp(_, tokens) if access == Access::Look => &tokens.full,
+            _ => "",
         }
     }
 

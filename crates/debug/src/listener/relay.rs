@@ -10,7 +10,7 @@ use std::{fs, thread};
 use serde_json::{Value, json};
 
 use super::link::Link;
-use super::token::Access;
+use super::token::{self, Access};
 use crate::dap::wire;
 use crate::random_hex;
 use crate::socket::{self, Connection};
@@ -95,14 +95,17 @@ fn carry(mut client: Connection, channel: u32, program: &Mutex<Link>) {
 }
 
 /// Joins a debug client on another machine to a stop, until either leaves.
-pub(super) fn join(client: Connection, stop: Connection, access: Access) {
+pub(super) fn join(client: Connection, stop: Connection, access: Access, concealed: &str) {
     let to_client = Mutex::new(client.clone());
     thread::scope(|scope| {
         scope.spawn(|| {
             let mut from_stop = BufReader::new(stop.clone());
-            while let Ok(message) = wire::read(&mut from_stop)
-                && wire::write(&mut *lock(&to_client), &message).is_ok()
-            {}
+            while let Ok(mut message) = wire::read(&mut from_stop) {
+                token::conceal(concealed, &mut message);
+                if wire::write(&mut *lock(&to_client), &message).is_err() {
+                    break;
+                }
+            }
             client.hang_up();
         });
         // Each request is parsed and written anew, so the stop reads just what was checked here.

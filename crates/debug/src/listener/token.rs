@@ -5,12 +5,15 @@
 
 use ring::hmac;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::link::{Link, Message, VERSION, out_of_turn};
 use crate::error::Doing;
 use crate::{Error, Result, random_hex};
 
 const ACTION: &str = "prove the token";
+/// A value that is cut short shows only part of a token. Fewer characters match by chance.
+const SHORTEST_CONCEALED: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -46,6 +49,24 @@ impl Tokens {
             }
             None => link.send(&Message::Denied).doing(ACTION).and(Err(Error::WrongToken)),
         }
+    }
+}
+
+/// Stars out `token`, or any telling part of it, in each string of a message.
+pub(super) fn conceal(token: &str, message: &mut Value) {
+    match message {
+        Value::String(text) => {
+            let parts =
+                (SHORTEST_CONCEALED..=token.len()).map(|end| &token[end - SHORTEST_CONCEALED..end]);
+            let found: Vec<_> =
+                parts.flat_map(|part| text.match_indices(part)).map(|(at, _)| at).collect();
+            for at in found {
+                text.replace_range(at..at + SHORTEST_CONCEALED, &"*".repeat(SHORTEST_CONCEALED));
+            }
+        }
+        Value::Array(items) => items.iter_mut().for_each(|item| conceal(token, item)),
+        Value::Object(fields) => fields.values_mut().for_each(|field| conceal(token, field)),
+        _ => {}
     }
 }
 
