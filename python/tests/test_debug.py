@@ -395,3 +395,26 @@ def test_the_example_adds_up_its_invoices(ados):
         ados.wait()
         ados.debug("answer", "--result", amount)
     assert ados.last_line() == "total: 1552.50"
+
+
+def test_a_child_forked_by_an_answer_leaves_its_parents_connections_alone(ados):
+    ados.run(
+        """
+        import multiprocessing
+        def work(): pal.do("child", timeout=0)
+        child = multiprocessing.get_context("fork").Process(target=work)
+        pal.do("parent")
+        """
+    )
+    assert ados.debug("answer", "--exec", "child.start(); child.join(); return 1")["value"] == "1"
+    assert ados.wait()["state"] == "completed"
+
+
+def test_a_stop_ends_with_its_process_though_a_forked_child_lives_on(ados, scratch):
+    address = ados.json("listen")["address"]
+    program = scratch.start(f"import os\npal.login({address!r})\npal.do('dies')")
+    ados.wait()
+    # The child lasts until the fixture closes its input.
+    code = "os.fork() or os.read(0, 1)\nos._exit(0)"
+    assert "program has ended" in ados("debug", "eval", "last", code, status=2).stderr
+    assert program.wait() == 0

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any
+from weakref import WeakSet
 
 from . import link
 from .link import Link
@@ -90,6 +91,7 @@ class Host:
         self._clients: dict[int, Client] = {}
         # The type of each request that has had no reply yet, oldest first.
         self._unconfirmed: deque[str] = deque()
+        _hosts.add(self)
 
     def list_stop(self, stop: dict[str, Any]) -> None:
         self._tell({"type": "open_stop", "stop": {**stop, "address": self.address}})
@@ -128,6 +130,11 @@ class Host:
         self.confirm()
         self.dismiss("answered")
         self.lost = self.lost or ConnectionError("the stop is over")
+        self._link.close()
+
+    def disown(self) -> None:
+        """In a forked child, which would take the parent's replies and keep its stop listed."""
+        self.lost = ConnectionError("the stop belongs to the parent process")
         self._link.close()
 
     def _on_channel(self, payload: bytearray) -> None:
@@ -172,13 +179,14 @@ class SessionHost(Host):
     """The stop has a socket of its own, beside its keeper's."""
 
     def __init__(self, keeper: str, stop_id: str) -> None:
+        self._server: socket.socket | None = None
+        self._connections: dict[int, socket.socket] = {}
         super().__init__(link.connect_unix(keeper))
         self._path = os.path.join(os.path.dirname(keeper), f"stop-{stop_id}.sock")
         self.address = f"unix:{self._path}"
-        self._connections: dict[int, socket.socket] = {}
         try:
             self._link.expect_hello()
-            self._server: socket.socket | None = link.listen_unix(self._path)
+            self._server = link.listen_unix(self._path)
         except BaseException:
             self._link.close()
             raise
@@ -210,6 +218,12 @@ class SessionHost(Host):
             self._accept(server)
             server.close()
         super().dismiss(why, keep)
+
+    def disown(self) -> None:
+        super().disown()
+        for endpoint in filter(None, (self._server, *self._connections.values())):
+            endpoint.close()
+        self._server, self._connections = None, {}
 
     def _accept(self, server: socket.socket) -> None:
         with suppress(OSError):
@@ -248,3 +262,12 @@ class RelayedHost(Host):
             self._clients.pop(channel, None)
         for start in range(0, len(data) or 1, _CHUNK):
             self._send_frame(link.CHANNEL, _CHANNEL.pack(channel) + data[start : start + _CHUNK])
+
+
+def _disown_all() -> None:
+    for each in list(_hosts):
+        each.disown()
+
+
+_hosts: WeakSet[Host] = WeakSet()
+os.register_at_fork(after_in_child=_disown_all)
