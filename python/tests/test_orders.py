@@ -331,3 +331,8 @@ def test_a_stop_keeps_none_of_the_programs_objects_alive(scratch, answer):
     print(f()() is None)
     """
     assert scratch.run(source, "u", *answer, "c").printed[-1] == "True"
+
+
+def test_an_async_check_is_refused_since_it_would_pass_everything(scratch):
+    run = scratch.run("async def check(_): return False\npal.do('go', check=check)", "c", status=1)
+    assert "can't be an async function" in run.stderr

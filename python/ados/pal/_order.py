@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 import sys
 import time
 from collections.abc import Callable
@@ -49,6 +50,8 @@ class Order:
     ) -> None:
         if check is not None and not callable(check):
             raise TypeError(f"check must be a function, not {type(check).__name__}")
+        if inspect.iscoroutinefunction(check):
+            raise TypeError("check is never awaited, so it can't be an async function")
         self.reason = reason
         self.message = None if order is None else show.cut(str(order), show.TEXT_LIMIT)
         self.current_code = current_code
