@@ -223,3 +223,65 @@ def test_a_class_that_its_metaclass_builds_into_things_is_replaced_whole(source,
     source.edit("old", "new")
     assert (type(module.Model.parse()), live.label()) == (module.Model, "new")
     assert "old Model keeps it" in capsys.readouterr().err
+
+
+def test_what_a_decorator_or_base_class_registered_is_what_the_program_holds(source):
+    module = source.load(
+        """
+        import types
+        by_name, by_thing, seen, app = {}, {}, set(), types.SimpleNamespace()
+        def register(thing):
+            by_name[thing.__name__] = app.last = thing
+            by_thing[thing] = lambda: thing
+            seen.add(thing)
+            return thing
+        class Base:
+            kinds = []
+            def __init_subclass__(cls):
+                Base.kinds.append(cls)
+                Base.newest = cls
+            def label(self): return "plugin "
+        @register
+        def handler(): ...
+        @register
+        class Plugin(Base):
+            def label(self): return super().label() + "old"
+        LABEL = by_name["Plugin"]().label()
+        """
+    )
+    plugin, handler = module.Plugin, module.handler
+    source.edit("old", "new")
+    assert module.LABEL == "plugin new"
+    assert module.by_name == {"handler": handler, "Plugin": plugin}
+    assert module.seen == {handler, plugin}
+    assert module.by_thing[plugin]() is module.app.last is module.Base.newest is plugin
+    assert module.Base.kinds == module.Base.__subclasses__() == [plugin]
+
+
+def test_nested_classes_stay_related(source):
+    outer = source.load(
+        """
+        class Outer:
+            class Base:
+                label = "old"
+            class Derived(Base): ...
+            Alias = Base
+            default = Base()
+        """
+    ).Outer
+    live = outer.Derived()
+    source.edit("old", "new")
+    assert isinstance(live, outer.Base) and type(outer.default) is outer.Alias is outer.Base
+    assert live.label == "new"
+
+
+def test_names_made_through_globals_are_kept(source):
+    module = source.load("globals().update(LIMIT=1)\nlabel = 'old'")
+    source.edit("old", "new")
+    assert module.LIMIT == 1
+
+
+def test_a_class_that_loses_its_eq_can_be_hashed_again(source):
+    live = source.load("class K:\n    def __eq__(self, other): return True").K()
+    source.edit("__eq__", "equals")
+    assert live in {live}

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 from .._probe.scope import nested_code
 from .._probe.show import is_dunder
 from .._probe.variables import CO_OPTIMIZED
+from ._redirect import redirect
 
 _FUNCTION_TRAITS = ("__code__", "__defaults__", "__kwdefaults__", "__doc__")
 # What belongs to the class object itself, not to its source.
@@ -47,12 +48,14 @@ class Patch:
         # Where both have a name, the code that ran is the code that fresh functions have.
         self._new_code = {**_by_qualified_name(whole), **_by_qualified_name(ran)}
         self._undo: list[Callable[[], object]] = []
+        self._merged_functions: list[tuple[FunctionType, FunctionType]] = []
         self._successors: dict[int, CodeType] = {}
         self._old_code = {id(f): (f, f.__code__) for f in _functions_of(namespace)}
 
     def undo(self) -> None:
         for step in reversed(self._undo):
             step()
+        redirect(self._merged_functions)
 
     def merge(self, old: Any, new: Any) -> Any:
         """Returns what the name should now hold: `old` brought up to date, or else `new`."""
@@ -75,6 +78,7 @@ class Patch:
             return new
         self._copy_function(old, new)
         self._set(old, "__dict__", {**vars(old), **vars(new)})
+        self._merged_functions.append((new, old))
         return old
 
     def update_functions(self) -> None:
@@ -94,6 +98,7 @@ class Patch:
                     counterpart = _counterpart(code, lines, new_code[name])
                     counterpart = self._successors.get(id(code), counterpart)
                     self._update(name, function, counterpart, fresh)
+        redirect(self._merged_functions)
         for cache in gc.get_objects():
             if type(cache) is _LRU_CACHE and id(cache.__wrapped__) in self._old_code:
                 cache.cache_clear()
@@ -133,20 +138,20 @@ class Patch:
             self._leave(old, new.__qualname__, obstacle)
             return new
         is_enum = issubclass(new, enum.Enum)
-        for name, member in list(vars(new).items()):
-            # `super()` and generated methods hold the class in a cell.
-            for cell in _cells_in(member, set()):
-                if cell.cell_contents is new:
-                    cell.cell_contents = old
+        for name in list(vars(new)):
+            # Read only now: merging a nested class changes the members that refer to it.
+            member = vars(new)[name]
             is_enum_data = is_enum and (name in new.__members__ or not any(_functions_in(member)))
             if type(member) in _OWN_TO_CLASS or name == "_abc_impl" or is_enum_data:
                 continue
             previous = vars(old).get(name)
             self._set_member(old, name, self.merge(previous, member))
         for name, member in list(vars(old).items()):
-            is_state = is_dunder(name) and not any(_functions_in(member))
+            is_state = is_dunder(name) and name != "__hash__" and not any(_functions_in(member))
             if name not in vars(new) and name not in self.mentioned and not is_state:
                 self._set_member(old, name, _MISSING)
+        # At once, since `super()` in the new methods fails on instances of the new class.
+        redirect([(new, old)])
         return old
 
     def _reshape(self, old: Any, new: Any) -> str | None:
@@ -249,16 +254,3 @@ def _functions_in(member: object) -> Iterator[FunctionType]:
         for attribute in _WRAPPED_IN:
             with suppress(AttributeError):
                 yield from _functions_in(object.__getattribute__(member, attribute))
-
-
-def _cells_in(member: object, seen: set[int]) -> Iterator[types.CellType]:
-    for function in _functions_in(member):
-        for cell in function.__closure__ or ():
-            if id(cell) not in seen:
-                seen.add(id(cell))
-                try:
-                    contents = cell.cell_contents
-                except ValueError:
-                    continue
-                yield cell
-                yield from _cells_in(contents, seen)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import gc
 import importlib
 import importlib.util
 import linecache
@@ -38,6 +39,8 @@ def reload(target: str | os.PathLike[str]) -> None:
     with open(path, "rb") as file:
         tree = ast.parse(file.read(), path)
     left_behind = _run_again(module, tree, path)
+    # Else `__subclasses__()` would list the classes that were merged away.
+    gc.collect()
     for stale, why in {
         each.name: each.why for each in left_behind if each.old() is not None
     }.items():
@@ -86,8 +89,12 @@ def _run_again(module: ModuleType, tree: ast.Module, path: str) -> list[LeftBehi
         for name in namespace.keys() - before.keys():
             del namespace[name]
         raise
+    # What is assigned through `globals()` has no name in the source, and passes us by.
+    if "globals" in patch.mentioned:
+        return patch.left_behind
     for name, value in before.items():
         is_kept = name in patch.mentioned or name in assignments.names or is_dunder(name)
+        is_kept = is_kept or namespace.get(name) is not value
         if not is_kept and _came_from_source(name, value, module, is_script):
             namespace.pop(name, None)
     return patch.left_behind
