@@ -43,7 +43,7 @@ def write_log(path: Path, line: Callable[[int], str], size: int) -> None:
 
 
 def measure(command: list[str], runs: int) -> tuple[float, float]:
-    """The median seconds and the peak megabytes."""
+    """The median seconds and the peak megabytes. A child's peak is never below this script's."""
     seconds, peak = [], 0.0
     for _ in range(runs):
         began = time.perf_counter()

@@ -12,6 +12,7 @@
 mod category;
 mod clean;
 mod counts;
+mod cues;
 mod diagnosis;
 mod excerpt;
 mod finding;

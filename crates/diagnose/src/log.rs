@@ -28,7 +28,8 @@ pub(crate) fn lines(stretches: Vec<Stretch>) -> Vec<Line> {
     let mut lines = Vec::new();
     for stretch in stretches {
         let text = String::from_utf8_lossy(&stretch.bytes);
-        for (raw, number) in text.lines().zip(stretch.lines_before + 1..) {
+        let line_end = if text.contains('\n') { '\n' } else { '\r' };
+        for (raw, number) in text.split_terminator(line_end).zip(stretch.lines_before + 1..) {
             clean::rows(raw, |row| lines.push(Line::new(number, row)));
         }
     }

@@ -6,11 +6,9 @@
 //! once for those words, and never cleaned or parsed.
 
 use std::collections::VecDeque;
-use std::sync::LazyLock;
 
-use aho_corasick::{AhoCorasick, Match, MatchKind};
-
-use crate::{fingerprint, log, parse, words};
+use crate::cues::cued_lines;
+use crate::{fingerprint, log, parse};
 
 const PAGE_BYTES: usize = 16 * 1024;
 /// A clean line takes far more memory than a short one does in the log.
@@ -22,47 +20,6 @@ const KEPT_PAGES: usize = 48;
 /// Lines that differ only in their numbers stop being news after this many.
 const REPEATS: u8 = 32;
 const SHAPE_SLOTS: usize = 1 << 12;
-
-/// Parts of error words, chosen to match whether or not the word has a capital.
-const STEMS: &[&str] =
-    &["rror", "RROR", "FAIL", "ailed", "ailure", "ailing", "atal", "FATAL", "xception", "borted"];
-/// Text that needs no second look. With the stems, there are few enough for a SIMD search.
-const PHRASES: &[&str] = &[
-    "panic: ",
-    "panicked",
-    "Traceback",
-    "ndefined ref",
-    "ndefined sym",
-    "not found",
-    "o such file",
-    " denied",
-    ": *** ",
-    "Segmentation",
-    "Killed",
-    "imed out",
-    "not ok",
-    "nable to ",
-    "annot ",
-    "ould not ",
-    " passed",
-    "ERR!",
-    "No space",
-    "of memory",
-    ".go:",
-    "No module",
-    " fail ",
-    "No output",
-    "t locate ",
-    "Error while",
-    "●",
-    "✖",
-];
-
-static CUE_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
-    let cues = STEMS.iter().chain(PHRASES);
-    let finder = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(cues);
-    finder.expect("the cues are constants")
-});
 
 /// Consecutive bytes of the log.
 #[derive(Clone, Debug)]
@@ -230,26 +187,6 @@ impl Ends {
         }
         self.last.push_back(page);
     }
-}
-
-fn cued_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    std::iter::from_fn(move || {
-        let at = CUE_FINDER.find_iter(bytes).find(|cue| is_whole(bytes, cue))?.start();
-        let start = memchr::memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
-        let end = memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |end| at + end);
-        let line = &bytes[start..end];
-        bytes = &bytes[end..];
-        Some(line)
-    })
-}
-
-/// A stem counts only as a word of its own. A colour sequence can hide where that starts.
-fn is_whole(bytes: &[u8], cue: &Match) -> bool {
-    let before = &bytes[cue.start().saturating_sub(12)..cue.start()];
-    cue.pattern().as_usize() >= STEMS.len()
-        || matches!(bytes.get(cue.end()), Some(b':' | b')'))
-        || before.contains(&0x1b)
-        || words::is_error_word_at(bytes, cue.start())
 }
 
 fn is_unmistakable(line: &[u8]) -> bool {

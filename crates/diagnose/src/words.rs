@@ -14,6 +14,8 @@ const WARNING: f32 = 16.0;
 /// Like a warning, this label makes less of the words after it.
 const REMARK: f32 = 0.5;
 
+const WORD_BYTES: usize = 100;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Wording {
     pub(crate) points: f32,
@@ -87,8 +89,13 @@ fn is_number(word: &[u8]) -> bool {
 
 /// Whether the word around byte `at` is an error word.
 pub(crate) fn is_error_word_at(bytes: &[u8], at: usize) -> bool {
-    let start = bytes[..at].iter().rposition(|&byte| !is_in_word(byte)).map_or(0, |end| end + 1);
-    words(&bytes[start..]).next().is_some_and(|word| points(&word, false) >= STRONG)
+    // Without a bound, a huge line with no spaces would be searched again for each cue in it.
+    let (from, to) = (at.saturating_sub(WORD_BYTES), bytes.len().min(at + WORD_BYTES));
+    let start = bytes[from..at]
+        .iter()
+        .rposition(|&byte| !is_in_word(byte))
+        .map_or(from, |end| from + end + 1);
+    words(&bytes[start..to]).next().is_some_and(|word| points(&word, false) >= STRONG)
 }
 
 /// Where the first error word starts.

@@ -19,6 +19,11 @@ fn crlf_and_a_byte_order_mark() {
 }
 
 #[test]
+fn carriage_returns_alone() {
+    same_after(|_, line| format!("{line}\r"));
+}
+
+#[test]
 fn colour_and_links() {
     same_after(|_, line| {
         format!("\x1b[1;34m\x1b]8;;https://example.com\x1b\\{line}\x1b]8;;\x07\x1b[0m\x1b[K\n")
