@@ -18,7 +18,7 @@ from pathlib import Path
 
 BUDGET = 4000
 DECORATION = re.compile(
-    r"\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b?\[[\d;]+[mK]|\x1b\[[0-?]*[@-~]|\x1b\(B"
+    r"\x1b\][^\x07\x1b\n]*(\x07|\x1b\\)|\x1b?\[[\d;]+[mK]|\x1b\[[0-?]*[@-~]|\x1b\(?[ -~]"
     r"|[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufeff]|##\[\w+\]"
 )
 RUNNER = re.compile(r"^(travis_(fold|time):\S*$|\d{4}-\d\d-\d\dT[\d:.]+Z)")
