@@ -1,12 +1,16 @@
 //! Reads the numbers in a test runner's summary.
 
+use std::collections::{HashMap, HashSet};
+
 use crate::TestCounts;
+use crate::finding::{Finding, Role};
 use crate::pattern::Captures;
 
 /// Adds the summary in the group `counts`: numbers, each beside a word that says what it counts.
 /// The group `among` is the same, for tests that an earlier line already gave as a total.
 /// The group `total` is for a total that stands apart.
-pub(crate) fn add(sum: &mut TestCounts, groups: &Captures<'_>) {
+/// `findings` are those of the run that it sums up.
+pub(crate) fn add(sum: &mut TestCounts, groups: &Captures<'_>, findings: &[Finding<'_>]) {
     let among = groups.get("among");
     let (mut passed, mut failed, mut skipped, mut total) = (None, 0_u32, 0_u32, 0);
     for part in among.or(groups.get("counts")).unwrap_or_default().split([',', ';', '|']) {
@@ -16,6 +20,9 @@ pub(crate) fn add(sum: &mut TestCounts, groups: &Captures<'_>) {
         let says = |stems: &[&str]| {
             words.iter().any(|word| stems.iter().any(|stem| word.starts_with(stem)))
         };
+        if says(&["subtest"]) {
+            continue;
+        }
         if says(&["skip", "ignored", "pending", "xfail", "todo", "expected", "incomplete"]) {
             skipped = skipped.saturating_add(number);
         } else if says(&["fail", "error", "timed", "unexpected"]) {
@@ -26,6 +33,11 @@ pub(crate) fn add(sum: &mut TestCounts, groups: &Captures<'_>) {
             total = number;
         }
     }
+    if failed > 0 {
+        let (extra_failed, extra_passed) = counted_twice(findings);
+        failed = failed.saturating_sub(extra_failed).max(1);
+        passed = passed.map(|passed| passed.saturating_sub(extra_passed));
+    }
     let others = failed.saturating_add(skipped);
     sum.passed = match among {
         Some(_) => sum.passed.saturating_sub(others),
@@ -35,4 +47,46 @@ pub(crate) fn add(sum: &mut TestCounts, groups: &Captures<'_>) {
     };
     sum.failed = sum.failed.saturating_add(failed);
     sum.skipped = sum.skipped.saturating_add(skipped);
+}
+
+/// Python's runners count outcomes, not tests. A test fails once for each subtest and for its
+/// teardown, and for pytest it also passes if nothing else went wrong. Gives how many failures and
+/// how many passes are too many.
+fn counted_twice(findings: &[Finding<'_>]) -> (u32, u32) {
+    let headings =
+        findings.iter().map(|finding| finding.first().body().trim_end_matches(['_', ' ']));
+    let torn_down: HashSet<_> = headings
+        .filter_map(|text| Some(text.split_once("ERROR at teardown of ")?.1.replace('.', "::")))
+        .collect();
+    let mut also_passed: HashMap<&str, bool> = HashMap::new();
+    let mut outcomes = 0;
+    for finding in findings {
+        let (Some(tool), Some(test)) =
+            (finding.error.tool.as_deref(), finding.error.test.as_deref())
+        else {
+            continue;
+        };
+        let line = finding.first().body();
+        let is_listed = finding.role == Role::Mention
+            && ["FAILED ", "ERROR ", "SUBFAILED"].iter().any(|word| line.starts_with(word));
+        if tool == "unittest" || tool == "pytest" && is_listed {
+            let is_subtest = line.starts_with("SUBFAILED");
+            let test = if is_subtest || tool == "unittest" { without_subtest(test) } else { test };
+            let name = test.split_once("::").map_or(test, |(_, name)| name).replace('.', "::");
+            *also_passed.entry(test).or_insert(true) &=
+                is_subtest || line.starts_with("ERROR ") && torn_down.contains(&name);
+            outcomes += 1;
+        }
+    }
+    (
+        outcomes - also_passed.len() as u32,
+        also_passed.values().filter(|&&passed| passed).count() as u32,
+    )
+}
+
+/// A subtest's label follows the test's name after a space, which a parameter's id may have too.
+fn without_subtest(test: &str) -> &str {
+    let space = test.find(' ').unwrap_or(test.len());
+    let has_parameter = test[..space].contains('[');
+    &test[..test.find("] ").filter(|_| has_parameter).map_or(space, |bracket| bracket + 1)]
 }

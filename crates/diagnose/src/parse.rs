@@ -27,6 +27,7 @@ pub(crate) struct Parsed<'l> {
 /// On each line the first rule that accepts it wins, and reading goes on after the lines it took.
 pub(crate) fn parse(lines: &[Line]) -> Parsed<'_> {
     let mut parsed = Parsed::default();
+    let mut run_start = None;
     let mut at = 0;
     while at < lines.len() {
         let mut next = at + 1;
@@ -34,7 +35,18 @@ pub(crate) fn parse(lines: &[Line]) -> Parsed<'_> {
             match rule.kind {
                 Kind::Boilerplate => parsed.boilerplate.push(at),
                 Kind::Summary => {
-                    counts::add(parsed.tests.get_or_insert_default(), &groups);
+                    let run = parsed
+                        .findings
+                        .partition_point(|finding| Some(finding.span.start) < run_start);
+                    counts::add(
+                        parsed.tests.get_or_insert_default(),
+                        &groups,
+                        &parsed.findings[run..],
+                    );
+                    // unittest's summary has two lines, and only the second counts failures.
+                    if !lines[at].body().starts_with("Ran ") {
+                        run_start = Some(at);
+                    }
                     parsed.last_summary = Some(at);
                 }
                 Kind::Finding(role) => {

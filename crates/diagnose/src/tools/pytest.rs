@@ -14,6 +14,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("pytest", "_ [doctest] ", r"^_+ \[doctest\] (?<test>.+?) _+$").is(Test).read(doctest),
     cause("pytest", "_ ", r"^_+ (ERROR at \w+ of )?(?<test>[^_ ].*?) _+$").is(Test).read(failed_test),
     mention("pytest", "FAILED |ERROR ", r"^(FAILED|ERROR) (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$"),
+    mention("pytest", "SUBFAILED", r"^SUBFAILED.*? (?<test>\S+\.py::[^\[ ]+(\[.*?\])?)( - (?<message>.+))?$").read(subtest),
     mention("pytest", " FAILED", r"^(?<test>\S+\.py::.+?) FAILED( +\[ *\d+%\])?$"),
     cause("pytest", "ERROR: file or|ERROR: not found", r"^ERROR: (?<message>(file or directory )?not found: .+)").is(File),
     suspect("pytest", "no tests ran", r"^(=+ )?(?<message>no tests ran) in ").is(Config),
@@ -23,6 +24,15 @@ pub(super) const RULES: &[Rule] = &[
 
 static REPORT_END: Pattern =
     Pattern::new(r"^(_+ [^_ ].* _+|={3,} .* ={3,}|!{3,} .*|\d+ (passed|failed|error).* in .*)$");
+
+/// Names it as the heading of its report does.
+fn subtest(finding: &mut Finding<'_>) -> Option<()> {
+    let line = finding.first().body();
+    let test = finding.error.test.as_mut()?;
+    let (label, _) = line.strip_prefix("SUBFAILED")?.split_once(test.as_str())?;
+    *test = format!("{test} {}", label.trim());
+    Some(())
+}
 
 fn doctest(finding: &mut Finding<'_>) -> Option<()> {
     finding.take_until(&REPORT_END);
@@ -40,7 +50,7 @@ fn failed_test(finding: &mut Finding<'_>) -> Option<()> {
     let error = &mut finding.error;
     let outermost = error.stack.iter().rev().find(|frame| !frame.is_foreign());
     if let (Some(name), Some(frame)) = (&error.test, outermost) {
-        let (path, case) = name.split_at(name.find('[').unwrap_or(name.len()));
+        let (path, case) = name.split_at(name.find(['[', ' ']).unwrap_or(name.len()));
         error.test = Some(format!("{}::{}{case}", frame.file, path.replace('.', "::")));
     }
     Some(())

@@ -48,6 +48,22 @@ fn a_failure_long_survived_gives_way_to_the_last_one() {
 }
 
 #[test]
+fn a_test_counts_once_however_many_of_its_parts_fail() {
+    for (name, expected) in [
+        ("unittest-subtests", (1, 1)),
+        ("pytest-subtests", (1, 1)),
+        ("pytest-subtests-quiet", (1, 1)),
+        ("pytest-subtests-fixture", (1, 1)),
+        ("pytest-teardown", (1, 2)),
+    ] {
+        let log = fixtures::log(&format!("python/{name}"));
+        let counts = |log: &str| read(log).tests.map(|tests| (tests.passed, tests.failed));
+        assert_eq!(counts(&log), Some(expected), "{name}");
+        assert_eq!(counts(&log.repeat(2)), Some((2 * expected.0, 2 * expected.1)), "{name} twice");
+    }
+}
+
+#[test]
 fn names_in_a_message_do_not_decide_its_category() {
     let log = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'certificate'\n";
     assert_eq!(read(log).category, Some(Category::Runtime));
