@@ -32,7 +32,7 @@ use crate::protocol::Reply;
 use crate::terminal::screen::Screen;
 use crate::{Ownership, Signals, watch};
 
-/// The most output to take in between looks at the clients.
+/// More than a terminal holds: what to take when a reply must reflect all output so far.
 const BURST: usize = 64 << 10;
 
 /// The keeper's `main`.
@@ -87,7 +87,8 @@ impl Keeper {
             }
             let ready = self.poll()?;
             if ready.output {
-                self.take_output(BURST);
+                // A PTY holds little, so the command can write on only if we come back after each read.
+                self.take_output(1);
             }
             if ready.signals {
                 if self.signals.take().contains(&KILL_SESSION.as_raw()) {

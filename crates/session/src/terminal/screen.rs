@@ -59,7 +59,10 @@ impl Screen {
         splitter.feed(output, |piece| self.take(piece, &mut effects));
         self.splitter = splitter;
         if self.backlog.len() > BACKLOG {
-            self.catch_up();
+            self.drop_scrolled_lines();
+            if self.backlog.len() > BACKLOG / 2 {
+                self.catch_up();
+            }
         }
         effects
     }
@@ -152,8 +155,14 @@ impl Screen {
         effects.answers.extend(query.answer(self.cursor(), self.size).bytes());
     }
 
-    /// Emulates the backlog, less the lines that would scroll off. That keeps a keeper as fast as its PTY.
     fn catch_up(&mut self) {
+        self.drop_scrolled_lines();
+        emulate(&mut self.emulator, &self.backlog);
+        self.backlog.clear();
+    }
+
+    /// Of lines that would scroll off, only the colours that last are kept. That makes a keeper as fast as its PTY.
+    fn drop_scrolled_lines(&mut self) {
         // One screenful takes the cursor to the bottom, and another replaces every row.
         let first_needed =
             memchr::memrchr_iter(b'\n', &self.backlog).nth(2 * usize::from(self.size.rows));
@@ -165,17 +174,17 @@ impl Screen {
             }
             _ => 0,
         };
-        let (skipped, needed) = self.backlog.split_at(start);
+        let skipped = &self.backlog[..start];
         let last_reset = [&b"\x1b[0m"[..], b"\x1b[m"].iter().fold(0, |from, reset| {
             memchr::memmem::rfind(&skipped[from..], reset).map_or(from, |at| from + at)
         });
+        let mut styles = Vec::new();
         escapes::split(&skipped[last_reset..], |piece| {
-            if let Piece::Escape(style) = piece {
-                emulate(&mut self.emulator, style);
+            if let Piece::Escape(style @ [.., b'm']) = piece {
+                styles.extend_from_slice(style);
             }
         });
-        emulate(&mut self.emulator, needed);
-        self.backlog.clear();
+        self.backlog.splice(..start, styles);
     }
 
     /// Counted from 1.
