@@ -80,7 +80,14 @@ impl Workspace {
     pub fn find_checkpoint(&self, name: &str) -> Result<Checkpoint> {
         let mut found = self.checkpoints()?;
         match name {
-            "last" => found.truncate(1),
+            // Not one that a repair has taken since the user made theirs.
+            "last" => {
+                found = found
+                    .into_iter()
+                    .find(|checkpoint| checkpoint.owner.is_none())
+                    .into_iter()
+                    .collect()
+            }
             _ => found.retain(|checkpoint| !name.is_empty() && checkpoint.id.starts_with(name)),
         }
         if found.len() > 1 {

@@ -108,6 +108,28 @@ fn secrets_are_never_sent_and_stay_in_the_file() {
 }
 
 #[test]
+fn a_file_of_secrets_is_neither_edited_nor_quoted() {
+    require!("python3", "git");
+    let reply = ".env\n<<<<<<< SEARCH\nDEBUG=0\n=======\nDEBUG=1\n>>>>>>> REPLACE";
+    let (sandbox, server) = project([reply, FIX].map(Response::says));
+    sandbox.write(".env", "DEBUG=0\nMAIL=plain-words-only\n");
+    assert!(fix(&sandbox, &[], &[]).success().stderr.contains("holds secrets"));
+    assert!(!server.requests()[1].prompt().contains("plain-words-only"));
+}
+
+#[test]
+fn a_pass_won_by_skipping_the_test_is_suspect_and_taken_back() {
+    require!("python3", "git");
+    let reply = "check.py\n<<<<<<< SEARCH\n    def test_total(self):\n=======\n    @unittest.skip('later')\n    def test_total(self):\n>>>>>>> REPLACE";
+    let (sandbox, _server) = project([reply, "GIVE UP: no idea"].map(Response::says));
+    let check = "import unittest\nfrom prices import total\n\nclass Total(unittest.TestCase):\n    def test_total(self):\n        self.assertEqual(total([1, 2]), 3)\n\nunittest.main()\n";
+    sandbox.write("check.py", check);
+    let ran = fix(&sandbox, &[], &[]);
+    assert_eq!((ran.status, &ran.json()["verdict"]), (1, &"suspect".into()), "{ran:#?}");
+    assert_eq!(sandbox.read("check.py"), check);
+}
+
+#[test]
 fn settings_that_cannot_work_say_what_to_do() {
     require!("python3", "git");
     let (sandbox, _server) = project([Response::HangUp]);

@@ -68,6 +68,16 @@ fn faults_in_a_row_are_fixed_shown_as_a_patch_and_undone() {
 }
 
 #[test]
+fn the_users_last_checkpoint_is_still_last_after_a_repair() {
+    require!("git", "python3");
+    let sandbox = two_faults();
+    sandbox.ados(&["checkpoint", "create"]).success();
+    fix(&sandbox, &["--yes"], "python3 app.py").success();
+    sandbox.ados(&["checkpoint", "restore", "last"]).success();
+    assert_eq!(sandbox.read("app.py"), BROKEN);
+}
+
+#[test]
 fn undo_keeps_later_edits_and_refuses_to_overwrite_them() {
     require!("git", "python3");
     let sandbox = two_faults();

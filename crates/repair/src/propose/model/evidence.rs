@@ -143,7 +143,7 @@ fn is_code(file: &SourceFile) -> bool {
 }
 
 /// Files that exist to hold secrets are not sent even when the error is in them.
-fn is_private(path: &Path) -> bool {
+pub(super) fn is_private(path: &Path) -> bool {
     let private = regex!(
         r"(?i)(^|/)(\.env[^/]*|\.(netrc|npmrc|pypirc|pgpass)|id_(rsa|ecdsa|ed25519)|(secrets?|credentials?)(\.[^/]*)?|[^/]*\.(env|pem|key|tfvars))$"
     );

@@ -6,7 +6,7 @@ use ados_model::Reply;
 use ados_redact::{MASK, Redactor};
 use ados_workspace::Edit;
 
-use super::evidence::Passage;
+use super::evidence::{Passage, is_private};
 use super::rewrite;
 use crate::propose::code::Files;
 
@@ -32,6 +32,8 @@ pub(super) enum Flaw {
         "it rewrites text that is redacted or shortened; a SEARCH/REPLACE block can leave those lines out"
     )]
     Hidden,
+    #[error("it edits a file that holds secrets")]
+    Private,
     #[error("a SEARCH/REPLACE block names no file")]
     NoPath,
     #[error("several functions are called `{0}`; a SEARCH/REPLACE block can say which")]
@@ -92,6 +94,10 @@ pub(super) fn read(
             parts.replacements.iter().filter(|replacement| replacement.old != replacement.new);
         changed.map(|replacement| replacement.edit(files, passages)).collect::<Result<_, _>>()?
     };
+    // The attempt's diff would carry the lines around the edit into the next prompt.
+    if edits.iter().any(|edit| is_private(edit.path())) {
+        return Err(Flaw::Private);
+    }
     let first = edits.first().ok_or(Flaw::NoChange)?;
     let sentence = parts.prose.iter().find(|line| line.split_whitespace().count() > 2);
     let summary =
