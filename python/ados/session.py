@@ -129,7 +129,7 @@ class Session:
     def detach(self) -> None:
         """Ends this object's `attach` or `start`, from any thread. The session goes on."""
         if viewer := self._viewer:
-            viewer.send_signal(signal.SIGHUP)
+            viewer.send_signal(signal.SIGUSR1)
             viewer.wait()
 
     def pause(self) -> None:

@@ -9,7 +9,7 @@ use std::os::fd::AsFd;
 use std::time::{Duration, Instant};
 
 use ados_store::{Reason, Session, State, Status};
-use libc::{SIGCONT, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGWINCH};
+use libc::{SIGCONT, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1, SIGWINCH};
 
 use self::keyboard::Keyboard;
 use self::output::{News, Output};
@@ -21,7 +21,8 @@ use crate::unattended::Prompts;
 use crate::wait::SLOWEST_SAMPLE;
 use crate::{Error, KeeperClient, Key, Result, Sessions, Settings, Signals, watch};
 
-const SIGNALS: [i32; 7] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH];
+/// SIGUSR1 detaches as SIGHUP does, but also under `nohup`.
+const SIGNALS: [i32; 8] = [SIGHUP, SIGUSR1, SIGINT, SIGQUIT, SIGTERM, SIGTSTP, SIGCONT, SIGWINCH];
 
 /// A program that goes on writing this long after its pipe broke has ignored SIGPIPE, as Python does.
 const BROKEN_PIPE_GRACE: Duration = Duration::from_millis(500);
@@ -205,7 +206,8 @@ impl<'a> Relay<'a> {
             SIGWINCH | SIGCONT => {
                 self.tell(&Request::Resize { size: keyboard::size_of(&self.console.output)? })
             }
-            _ if signal == SIGHUP || self.role != Role::StandIn => return DETACHED,
+            SIGHUP | SIGUSR1 => return DETACHED,
+            _ if self.role != Role::StandIn => return DETACHED,
             _ => {
                 self.signalled = (signal != SIGTSTP).then(Instant::now);
                 self.tell(&Request::Signal { number: signal });
