@@ -15,6 +15,7 @@ fn a_blocked_reader_is_noticed_however_it_reads() {
         "head -1 | cat",
         "sleep 600 & read line; kill $!",
         "read line < /dev/tty",
+        "setsid --wait head -1",
         "timeout 600 head -1; echo after",
         "timeout 600 python3 -c 'import getpass; getpass.getpass()'; echo after",
         "python3 -c 'import readline, subprocess; p = subprocess.Popen([\"sleep\", \"600\"]); input(); p.kill()'",

@@ -33,7 +33,10 @@ enum Activity {
 
 /// `processes` are all of the session's; `foreground` is the group that may read the terminal `device`.
 pub(crate) fn judge(processes: &[Stat], foreground: i32, device: u64) -> Verdict {
-    let job = processes.iter().filter(|process| process.group == foreground);
+    // Job control doesn't bind what has left the terminal's session, as the command of `su -c` has.
+    let job = processes
+        .iter()
+        .filter(|process| process.group == foreground || !is_in_our_session(process));
     let job: Vec<_> = job.map(|process| (process, activities(process.pid, device))).collect();
     let is_running = job.iter().any(|(_, threads)| threads.contains(&Activity::Running));
     let best = job.iter().map(|(process, threads)| judge_process(process, threads, device)).max();
@@ -160,7 +163,13 @@ fn system_call(pid: i32, thread: i32) -> io::Result<Option<(libc::c_long, [u64; 
 fn is_terminal(pid: i32, descriptor: u64, device: u64) -> bool {
     let target =
         fs::metadata(format!("/proc/{pid}/fd/{descriptor}")).map_or(0, |target| target.rdev());
-    target == device || target == libc::makedev(5, 0) // /dev/tty
+    let is_dev_tty = target == libc::makedev(5, 0);
+    target == device || (is_dev_tty && Stat::read(pid).is_some_and(|stat| is_in_our_session(&stat)))
+}
+
+/// The keeper leads its terminal's session.
+fn is_in_our_session(process: &Stat) -> bool {
+    process.session == std::process::id() as i32
 }
 
 /// The descriptors that a `poll` call wants to read.
