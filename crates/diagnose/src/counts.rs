@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::TestCounts;
 use crate::finding::{Finding, Role};
+use crate::log::Line;
 use crate::pattern::Captures;
 
 /// Adds the summary in the group `counts`: numbers, each beside a word that says what it counts.
@@ -47,6 +48,31 @@ pub(crate) fn add(sum: &mut TestCounts, groups: &Captures<'_>, findings: &[Findi
     };
     sum.failed = sum.failed.saturating_add(failed);
     sum.skipped = sum.skipped.saturating_add(skipped);
+}
+
+/// Go prints no summary, but with `-v` it gives each test a verdict. A test that has subtests counts
+/// through them. Returns the line of the last verdict.
+pub(crate) fn add_go_verdicts(sum: &mut Option<TestCounts>, lines: &[Line]) -> Option<usize> {
+    let start = lines.iter().position(|line| line.text.starts_with("=== RUN "))?;
+    let verdict = |at: usize| {
+        let (word, rest) = lines[at].body().strip_prefix("--- ")?.split_once(": ")?;
+        Some((at, word, rest.split_once(" (")?.0))
+    };
+    let verdicts: Vec<_> = (start..lines.len()).filter_map(verdict).collect();
+    let &(last, ..) = verdicts.last()?;
+    let sum = sum.get_or_insert_default();
+    for (order, &(_, word, name)) in verdicts.iter().enumerate() {
+        let below = verdicts.get(order + 1).and_then(|(_, _, next)| next.strip_prefix(name));
+        let count = match word {
+            _ if below.is_some_and(|rest| rest.starts_with('/')) => continue,
+            "PASS" => &mut sum.passed,
+            "FAIL" => &mut sum.failed,
+            "SKIP" => &mut sum.skipped,
+            _ => continue,
+        };
+        *count = count.saturating_add(1);
+    }
+    Some(last)
 }
 
 /// Python's runners count outcomes, not tests. A test fails once for each subtest and for its

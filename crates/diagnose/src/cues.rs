@@ -18,11 +18,15 @@ const STEMS: &[&str] = &[
 ];
 #[rustfmt::skip]
 const PHRASES: &[&str] = &[
-    "rror:", "rror[", "rror]", "rror\x1b", "panic: ", "panicked", "Traceback", "ndefined ", "not found",
+    "ror:", "ror[", "ror]", "ror\x1b", "panic: ", "panicked", "Traceback", "ndefined ", "not found",
     "o such file", "denied", ": *** ", "Segmentation", "Killed", "imed out", "not ok", "nable to ",
     "annot ", "ould not ", "passed", "ERR!", "No space", "No module", "No output", "of memory",
     "fail ", "locate ", ".go:", "● ", "✖ ",
+    ": C: ", ": W: ", "^ SC", "- SC", "eformat", "Diff in", "CONFLICT", "free()", "terminate c", "its stack", PYTHON,
 ];
+
+/// This one counts only before a line number: pytest puts `.py::` on every line.
+const PYTHON: &str = ".py:";
 
 static FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
     let cues = STEMS.iter().chain(PHRASES);
@@ -46,6 +50,9 @@ pub(crate) fn cued_lines(mut bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 fn counts(bytes: &[u8], cue: &Match) -> bool {
+    if bytes[cue.range()] == *PYTHON.as_bytes() {
+        return bytes.get(cue.end()).is_some_and(u8::is_ascii_digit);
+    }
     // A colour sequence hides where a word starts.
     let is_coloured = bytes[cue.start().saturating_sub(12)..cue.start()].contains(&0x1b);
     cue.pattern().as_usize() >= STEMS.len()

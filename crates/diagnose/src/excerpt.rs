@@ -1,16 +1,16 @@
 //! Quotes the worthiest lines that fit, in the log's order, with the gaps marked.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 
 use crate::clean::clip;
 use crate::fingerprint::shape;
 use crate::log::Line;
+use crate::pattern::pattern;
 
 /// What a line loses for each better one with the same text.
 const REPEAT: f32 = 25.0;
 /// What it loses for each better one that differs only in numbers.
-const LIKENESS: f32 = 3.0;
+const LIKENESS: f32 = 6.0;
 /// Shorter lines are punctuation, and their repeats are part of the layout.
 const REPEAT_BYTES: usize = 16;
 /// A gap of up to this size is quoted, since a mark would save next to nothing.
@@ -21,14 +21,17 @@ const LONG_LINES: usize = 3;
 const MISFITS: usize = 3;
 
 pub(crate) fn excerpt(lines: &[Line], worth: &[f32], room: usize) -> String {
+    let candidates = candidates(lines, worth);
+    let is_tight = candidates.iter().map(|&at| lines[at].quoted().len() + 1).sum::<usize>() > room;
     let mut quote = Quote { lines, chosen: BTreeMap::new(), bytes: 0 };
     let mut misfits = 0;
     let mut clipped = Vec::new();
-    for (order, at) in candidates(lines, worth).into_iter().enumerate() {
+    for (order, at) in candidates.into_iter().enumerate() {
         let share = if order < LONG_LINES { room / 3 } else { room / 8 };
-        let text = clip(lines[at].quoted(), share.max(100));
-        if matches!(text, Cow::Owned(_)) {
-            clipped.push(at);
+        let whole = if is_tight { without_padding(lines, at) } else { lines[at].quoted().into() };
+        let text = clip(&whole, share.max(100)).into_owned();
+        if text != whole {
+            clipped.push((at, whole));
         }
         misfits = if quote.add(at, text, room) { 0 } else { misfits + 1 };
         if misfits == MISFITS {
@@ -36,10 +39,22 @@ pub(crate) fn excerpt(lines: &[Line], worth: &[f32], room: usize) -> String {
         }
     }
     // Room that is left goes to the rest of the worthiest long line.
-    if let Some(&at) = clipped.first() {
-        quote.add(at, lines[at].quoted().into(), room);
+    if let Some((at, whole)) = clipped.into_iter().next() {
+        quote.add(at, whole, room);
     }
     quote.text()
+}
+
+/// Shortens rulers and the spaces that align a column, unless a caret below points into the line.
+fn without_padding(lines: &[Line], at: usize) -> String {
+    let text = lines[at].quoted();
+    if lines[at..].iter().take(2).any(|line| line.text.contains('^')) {
+        return text.to_owned();
+    }
+    if pattern!(r"^\s*[-=_*#~.]{20,}$").is_match(text) {
+        return text[..lines[at].indent().min(text.len() - 20) + 20].to_owned();
+    }
+    pattern!(r"(\S) {8,}").replace_all(text, "$1  ")
 }
 
 /// The lines worth showing, best first.
@@ -65,14 +80,14 @@ fn candidates(lines: &[Line], worth: &[f32]) -> Vec<usize> {
 
 struct Quote<'l> {
     lines: &'l [Line],
-    chosen: BTreeMap<usize, Cow<'l, str>>,
+    chosen: BTreeMap<usize, String>,
     /// The exact length of the text.
     bytes: usize,
 }
 
-impl<'l> Quote<'l> {
+impl Quote<'_> {
     /// Quotes line `at` as `text` if the whole then still fits in `room`.
-    fn add(&mut self, at: usize, text: Cow<'l, str>, room: usize) -> bool {
+    fn add(&mut self, at: usize, text: String, room: usize) -> bool {
         let before = self.chosen.range(..at).next_back().map(|(&at, _)| at);
         let after = self.chosen.range(at + 1..).next().map(|(&at, _)| at);
         let gaps = self.gap(before, Some(at)).len() + self.gap(Some(at), after).len();

@@ -47,11 +47,14 @@ fn is_absolute(file: &str) -> bool {
 fn steady(text: &str) -> String {
     let text = pattern!(r#"(^|[\s'"`(=\[]|file://)([A-Z]:)?([/\\][^/\\\s'"`:]+)*[/\\]"#)
         .replace_all(text, "$1");
+    // The locale picks the quotation marks.
+    let text = text.replace(['‘', '’'], "'");
     if !text.contains("tmp") && !text.contains(|c: char| c.is_ascii_digit()) {
         return text;
     }
     pattern!(concat!(
         r"\b0x[0-9a-fA-F]+|\b[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}\b|\b[0-9a-f]{12,}\b",
+        r"|@[0-9a-f]{6,8}\b|' \(\d+\)|\b(\d+h)?\d+m[\d.]+s\b|\b[\d.]+ ?(ns|us|µs)\b",
         r"|\btmp[\w.-]{6,}|\bcc\w{6}\.[os]\b|\d{4}-\d\d-\d\dT?|\d+(:\d+)+(\.\d+)?|:\d+\b",
         r"|(?i:\b(line|column|pid|port|process|thread)[ =]?\d+)|\b\d+(\.\d+)? ?(ms|s|sec|seconds)\b|\b\d{4,}\b",
     ))

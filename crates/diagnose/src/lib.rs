@@ -19,6 +19,7 @@ mod finding;
 mod fingerprint;
 mod fold;
 mod foreign;
+mod layout;
 mod log;
 mod names;
 mod parse;

@@ -64,6 +64,8 @@ pub(crate) fn parse(lines: &[Line]) -> Parsed<'_> {
         }
         at = next;
     }
+    parsed.last_summary =
+        parsed.last_summary.max(counts::add_go_verdicts(&mut parsed.tests, lines));
     parsed
 }
 

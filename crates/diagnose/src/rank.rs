@@ -7,7 +7,7 @@ use crate::finding::{Finding, Role};
 use crate::log::Line;
 use crate::parse::Parsed;
 use crate::pattern::pattern;
-use crate::score::{Kind, Score};
+use crate::score::{CAUSE, Kind, Score};
 use crate::steps::Outcome;
 use crate::words::{COMPLAINT, LABEL, STRONG, VERDICT};
 
@@ -23,7 +23,8 @@ pub(crate) fn rank<'l>(
     parsed: Parsed<'l>,
     scores: &[Score],
 ) -> Vec<Finding<'l>> {
-    if outcome.failed == Some(false) || outcome.failed.is_none() && ends_well(&parsed) {
+    let has_verdict = scores.iter().any(|score| (VERDICT..CAUSE).contains(&score.evidence));
+    if !outcome.failed.unwrap_or_else(|| has_verdict || !ends_well(&parsed)) {
         return Vec::new();
     }
     let regions = outcome.regions(lines);

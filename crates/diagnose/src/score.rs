@@ -5,18 +5,22 @@ use std::collections::HashMap;
 
 use crate::finding::Role;
 use crate::fingerprint::shape;
-use crate::foreign::{is_foreign, is_foreign_function};
+use crate::layout::{self, is_frame, is_in_library, is_progress, is_quotation, without_tags};
 use crate::log::Line;
 use crate::names;
 use crate::parse::Parsed;
-use crate::pattern::pattern;
 use crate::steps::Outcome;
-use crate::words::{self, COMPLAINT, LABEL, VERDICT};
+use crate::words::{self, LABEL, VERDICT};
 
-const CAUSE: f32 = 72.0;
+pub(crate) const CAUSE: f32 = 72.0;
 const WRAPPER: f32 = 34.0;
 const TALLY: f32 = 44.0;
 const LOGGED: f32 = 12.0;
+/// The two sides of a comparison are at most this far apart.
+const COMPARISON_LINES: usize = 4;
+const COMPARISON: f32 = 80.0;
+/// Lost by a complaint each time that the lines which open like it double.
+const CROWDED: f32 = 2.0;
 const RED: f32 = 12.0;
 /// Lost by a line like one that a passing step printed too.
 const HARMLESS: f32 = 22.0;
@@ -33,8 +37,11 @@ pub(crate) struct Score {
     pub(crate) evidence: f32,
     /// What its place and rarity add or take away.
     pub(crate) setting: f32,
-    /// Points for having a name that a failure has too. They make it worth showing, not an error.
+    /// Points for a comparison, or for a name that a failure has too. They make it worth showing,
+    /// not an error.
     pub(crate) echo: f32,
+    /// From 1 for the only line that opens as it does, towards 0 for one of many.
+    pub(crate) oddity: f32,
     pub(crate) kind: Kind,
 }
 
@@ -62,6 +69,7 @@ pub(crate) fn score(lines: &[Line], outcome: &Outcome, parsed: &Parsed<'_>) -> V
     // Docker paints all of stderr red.
     let red_is_rare = lines.iter().filter(|line| line.red).count() * 4 < lines.len();
     let mut scores: Vec<_> = lines.iter().map(|line| read(line, red_is_rare)).collect();
+    comparisons(lines, &mut scores);
     for &at in &parsed.boilerplate {
         scores[at] = Score { kind: Kind::Boilerplate, ..Score::default() };
     }
@@ -76,6 +84,7 @@ pub(crate) fn score(lines: &[Line], outcome: &Outcome, parsed: &Parsed<'_>) -> V
     }
     let failed = place(lines, outcome, &mut scores);
     rarity(lines, &failed, &mut scores);
+    crowding(lines, &mut scores);
     names::link(lines, &mut scores);
     scores
 }
@@ -95,7 +104,7 @@ fn read(line: &Line, red_is_rare: bool) -> Score {
         return only(Kind::Routine);
     }
     let red = if line.red && red_is_rare && !wording.is_remark { RED } else { 0.0 };
-    let structure = structure(untagged);
+    let structure = layout::structure(untagged);
     let evidence = wording.points.max(structure) + wording.points.min(structure) / 4.0 + red;
     if wording.is_tally {
         return Score { evidence: evidence.min(TALLY), ..only(Kind::Tally) };
@@ -105,101 +114,32 @@ fn read(line: &Line, red_is_rare: bool) -> Score {
     Score { evidence, setting, ..only(Kind::Plain) }
 }
 
-/// `text` after tags such as `[info]` and `[3/40]`.
-fn without_tags(mut text: &str) -> &str {
-    while let Some((tag, rest)) = text.strip_prefix('[').and_then(|rest| rest.split_once("] ")) {
-        if tag.len() > 30 {
-            break;
+/// Nearly every test runner prints what it wanted beside what it got, and little else does.
+fn comparisons(lines: &[Line], scores: &mut [Score]) {
+    let sides = lines.iter().enumerate();
+    let sides: Vec<_> =
+        sides.filter_map(|(at, line)| Some((at, layout::side(line.body())?))).collect();
+    for pair in sides.windows(2) {
+        let [(first, one), (second, other)] = [pair[0], pair[1]];
+        if one != other && second - first <= COMPARISON_LINES {
+            scores[first].echo = COMPARISON;
+            scores[first].evidence = scores[first].evidence.max(words::STRONG);
         }
-        text = rest.trim_ascii_start();
-    }
-    text
-}
-
-/// Points for shapes that reports of failure have in every language.
-fn structure(text: &str) -> f32 {
-    let has_place =
-        text.as_bytes().windows(2).take(200).any(|pair| matches!(pair, [b':' | b'(', b'0'..=b'9']));
-    match text.as_bytes() {
-        [b'1'..=b'9', b')', ..] | [b'1'..=b'9', b'0'..=b'9', b')', ..] => COMPLAINT + 10.0,
-        [b'@', b'@', b' ', ..] | [b'+', b'+', b'+', b' ', ..]
-            if !text.starts_with("+++ ") || text.contains(['/', '.']) =>
-        {
-            COMPLAINT
-        }
-        [b'^', ..] if text.bytes().all(|byte| matches!(byte, b'^' | b'~' | b'-' | b' ')) => {
-            COMPLAINT - 6.0
-        }
-        _ if has_place
-            && pattern!(r"^(\S*\.[A-Za-z]\w*[:(]\d+[:,)]|\d+:\d+ ) *\S").is_match(text) =>
-        {
-            let is_remark = ["arning", "note:", ":in "].iter().any(|label| text.contains(label));
-            if is_remark { 8.0 } else { COMPLAINT + 4.0 }
-        }
-        _ => 0.0,
     }
 }
 
-/// An echoed command or a line of source has the user's words, not a tool's.
-fn is_quotation(text: &str) -> bool {
-    let after_number =
-        text.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ' || c == '>');
-    let is_source = after_number.starts_with("| ") && after_number.len() < text.len();
-    is_source || text.starts_with("$ ") || text.starts_with("+ ") || text.starts_with("++ ")
-}
-
-fn is_frame(text: &str) -> bool {
-    let starts =
-        ["at ", "from ", "File \"", "# /", "# ./", "/"].iter().any(|start| text.starts_with(start));
-    let is_call = text.ends_with([')', '\''])
-        || text.ends_with(|c: char| c.is_ascii_digit())
-        || text.starts_with('F');
-    starts && is_call && !text.contains(": ")
-}
-
-fn is_in_library(frame: &str) -> bool {
-    let call = frame.trim_start_matches("at ");
-    let place = call.rsplit('(').next().unwrap_or(call);
-    is_foreign(place) || is_foreign_function(call)
-}
-
-fn is_progress(text: &str) -> bool {
-    const VERBS: &[&str] = &[
-        "Compiling",
-        "Checking",
-        "checking",
-        "Downloading",
-        "Downloaded",
-        "Download",
-        "Installing",
-        "Installed",
-        "Fetching",
-        "Collecting",
-        "Unpacking",
-        "Selecting",
-        "Preparing",
-        "Setting",
-        "Processing",
-        "Building",
-        "Resolving",
-        "Receiving",
-        "Reading",
-        "Using",
-        "Requirement",
-        "Get",
-        "Hit",
-        "Ign",
-        "copying",
-        "creating",
-        "inflating",
-        "extracting",
-        "Removing",
-        "Successfully",
-        "--->",
-    ];
-    let first = text.trim_start_matches(['-', ' ']).split([' ', ':']).next().unwrap_or_default();
-    (VERBS.contains(&first) || text.starts_with("---> ") || text.starts_with("=== RUN"))
-        && !text.ends_with("failed")
+/// Complaints that all open alike come from one logger, which goes on whatever happens.
+fn crowding(lines: &[Line], scores: &mut [Score]) {
+    let openings: Vec<_> = lines.iter().map(|line| layout::opening(line.body())).collect();
+    let mut seen: HashMap<u64, f32> = HashMap::new();
+    openings.iter().for_each(|&opening| *seen.entry(opening).or_default() += 1.0);
+    for (score, opening) in scores.iter_mut().zip(openings) {
+        let count = seen[&opening];
+        score.oddity = 1.0 / count;
+        if score.evidence > 0.0 && score.evidence < VERDICT {
+            score.setting -= CROWDED * (count / 3.0).max(1.0).log2();
+        }
+    }
 }
 
 /// Rates nearness to the end of a failed step, and returns which lines are in one.

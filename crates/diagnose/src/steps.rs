@@ -7,6 +7,8 @@ use crate::pattern::{Pattern, pattern};
 
 /// More stages than any image builds at once. Each costs a search for its heading.
 const STAGES: usize = 50;
+/// The length of what Travis says when it stops a job.
+const NOTICE_LINES: usize = 5;
 
 pub(crate) struct Outcome {
     /// As the caller or the log's last lines give it.
@@ -97,7 +99,8 @@ fn travis(lines: &[Line]) -> Vec<Step> {
         .iter()
         .find_map(|cue| find(lines, start..lines.len(), cue, stopped).next())
     {
-        steps.push(after_prompt(lines, start..end + 1));
+        let step = after_prompt(lines, start..end + 1);
+        steps.push(Step { output: step.output.start..lines.len().min(end + NOTICE_LINES), ..step });
     }
     steps
 }

@@ -33,23 +33,30 @@ pub(crate) fn wording(text: &str) -> Wording {
         Wording { success: text.contains(['✓', '✔', '√', '✅']), ..Wording::default() };
     let mut shouted = false;
     let mut words = words(text.as_bytes()).enumerate().peekable();
-    let mut previous: &[u8] = b"";
+    let (mut previous, mut previous_end): (&[u8], _) = (b"", 0);
     while let Some((index, word)) = words.next() {
         let next = words.peek().map_or(&b""[..], |(_, next)| next.text);
-        let is_denied =
-            matches!(previous, b"0" | b"no" | b"No" | b"without" | b"expected") || next == b"0";
+        if word.start > previous_end + 1 {
+            previous = b"";
+        }
+        let is_denied = next == b"0"
+            || matches!(
+                previous,
+                b"0" | b"no" | b"No" | b"without" | b"expected" | b"allow" | b"allowed" | b"ignore"
+            );
         let points = if is_denied { 0.0 } else { points(&word, index == 0) };
         let points = points.max(phrase_points(previous, word.text));
         wording.success |= previous != b"not"
             && !is_number(previous)
             && is_success(word.text, index < 2 || next.is_empty());
         wording.is_remark |= (points == WARNING || points == REMARK) && index < 6 && best < LABEL;
+        wording.is_remark |= best < LABEL && is_shrug(word.text);
         wording.is_tally |= points >= STRONG && is_counted(previous, &word, next);
         shouted |= points >= VERDICT
             || points >= LABEL && !wording.success && !word.text.iter().any(u8::is_ascii_lowercase);
         others += best.min(points);
         best = best.max(points);
-        previous = word.text;
+        (previous, previous_end) = (word.text, word.start + word.text.len());
     }
     if text.contains(['✖', '✗', '✘', '❌', '⨯', '✕']) || text.starts_with(['×', '●'])
     {
@@ -108,6 +115,8 @@ struct Word<'t> {
     start: usize,
     /// Followed by a colon, a bracket or an exclamation mark.
     is_label: bool,
+    /// Right after an asterisk.
+    is_starred: bool,
 }
 
 fn is_in_word(byte: u8) -> bool {
@@ -123,7 +132,8 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = Word<'_>> {
         let is_label =
             matches!(&bytes[at..], [b':', b' ' | b'\t', ..] | [b':'] | [b']' | b'[' | b'!', ..]);
         let dots = bytes[start..at].iter().rev().take_while(|&&byte| byte == b'.').count();
-        Some(Word { text: &bytes[start..at - dots], start, is_label })
+        let is_starred = bytes[..start].ends_with(b"*");
+        Some(Word { text: &bytes[start..at - dots], start, is_label, is_starred })
     })
 }
 
@@ -144,14 +154,17 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
     lower.make_ascii_lowercase();
     let is_shouted = !word.text.iter().any(u8::is_ascii_lowercase);
     match &*lower {
-        b"fail" | b"failed" | b"failure" if is_shouted => VERDICT,
+        b"fail" | b"failed" | b"failure" | b"ko" if is_shouted || word.is_starred => VERDICT,
         b"error" | b"errors" | b"fail" | b"failed" | b"failure" | b"failures" | b"fatal"
         | b"panic"
             if word.is_label || is_shouted =>
         {
             LABEL
         }
-        b"err" | b"critical" | b"severe" | b"ko" | b"timeout" if is_shouted => LABEL - 5.0,
+        b"error" | b"failed" | b"failure" if is_first && word.text[0].is_ascii_uppercase() => {
+            LABEL - 5.0
+        }
+        b"err" | b"critical" | b"severe" | b"timeout" if is_shouted => LABEL - 5.0,
         b"error" | b"errors" | b"errored" | b"failed" | b"failing" | b"failure" | b"failures"
         | b"fatal" | b"panicked" | b"exception" | b"traceback" | b"aborted" | b"aborting"
         | b"crashed" | b"segmentation" | b"segfault" | b"killed" | b"denied" => STRONG,
@@ -162,7 +175,9 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
         | b"violation" | b"violations" | b"conflict" | b"conflicts" | b"assertion" | b"illegal"
         | b"forbidden" | b"unauthorized" | b"incompatible" | b"incorrect" | b"wrong" | b"bad"
         | b"terminated" | b"offenses" | b"problems" | b"differ" | b"differs" | b"unavailable"
-        | b"vulnerable" | b"rejected" | b"malformed" | b"corrupt" | b"actual" => COMPLAINT,
+        | b"vulnerable" | b"rejected" | b"malformed" | b"corrupt" | b"actual" | b"unused"
+        | b"unbound" | b"duplicate" | b"halted" | b"outdated" | b"insufficient" | b"unmatched"
+        | b"unterminated" | b"mismatches" | b"conflicting" | b"doesn't" | b"isn't" => COMPLAINT,
         b"warning" | b"warn" | b"deprecated" | b"deprecation" => WARNING,
         b"info" | b"debug" | b"note" | b"notice" | b"hint" if is_first || is_shouted => REMARK,
         _ => 0.0,
@@ -171,17 +186,26 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
 
 fn phrase_points(first: &[u8], second: &[u8]) -> f32 {
     match (first, second) {
-        (b"not", b"ok") => VERDICT,
+        (b"not", b"ok") | (b"Failed", b"test") | (b"Test", b"Failed") => VERDICT,
+        (b"Test" | b"test" | b"Assertion" | b"assertion", b"failed") => LABEL,
         (b"No" | b"no", b"such")
         | (b"timed" | b"Timed", b"out")
         | (b"Not" | b"not", b"found" | b"Found") => STRONG - 3.0,
         (b"could" | b"Could" | b"does" | b"did" | b"must" | b"should", b"not")
+        | (b"should" | b"Should" | b"must", b"be" | b"have")
+        | (b"too", b"long" | b"many" | b"large" | b"few")
         | (
             b"not",
-            b"installed" | b"available" | b"defined" | b"allowed" | b"supported" | b"permitted",
+            b"installed" | b"available" | b"defined" | b"allowed" | b"supported" | b"permitted"
+            | b"recognized" | b"equal" | b"formatted" | b"valid",
         ) => COMPLAINT,
         _ => 0.0,
     }
+}
+
+/// The program says that it goes on regardless.
+fn is_shrug(word: &[u8]) -> bool {
+    matches!(word, b"skipping" | b"Skipping" | b"ignoring" | b"Ignoring" | b"continuing")
 }
 
 fn is_success(word: &[u8], is_at_edge: bool) -> bool {
@@ -203,11 +227,17 @@ mod tests {
             "Compiling quick-error v1.2.3",
             "Tests run: 3, Failures: 0, Errors: 0",
             "finished with 0 errors",
+            "will allow errors: 403",
             "✓ throws an error when the cart is empty",
             "tests/test_io.py::test_failure PASSED",
         ] {
             assert_eq!(wording(text).points, 0.0, "{text}");
         }
+    }
+
+    #[test]
+    fn a_zero_that_ends_a_name_does_not_deny_the_verdict() {
+        assert!(wording("- the total starts at 0 *** FAILED ***").points >= VERDICT);
     }
 
     #[test]

@@ -5,9 +5,11 @@
 //! block, faster upwards, and fastest across routine output. The end of a failed step is a source
 //! too, since a program often gives its reason last, in no words that anyone could list.
 
+use std::collections::HashSet;
 use std::ops::Range;
 
 use crate::fold::Block;
+use crate::layout::opening;
 use crate::log::Line;
 use crate::score::{Kind, Score};
 use crate::steps::Outcome;
@@ -21,8 +23,13 @@ const OTHER: f32 = 102.0;
 const DOUBT: f32 = 16.0;
 /// The most that an error's block passes to the lines around it.
 const SPILL: f32 = 70.0;
-/// Added to the best line that is in no error.
+/// Added to the best few complaints that are in no error, each of another kind.
 const RIVAL: f32 = 25.0;
+const RIVALS: usize = 2;
+const RIVALS_IN_DOUBT: usize = 5;
+/// What a line among unusual ones is worth at least, and what it gains otherwise.
+const ODD: f32 = 20.0;
+const ODD_BONUS: f32 = 8.0;
 /// The very last lines of a failed step, and those before them.
 const LAST_WORDS: f32 = 100.0;
 const STEP_END: f32 = 78.0;
@@ -31,9 +38,11 @@ const COMMAND_END: f32 = 18.0;
 
 // What is lost on a line of average length, in each direction.
 const IN_BLOCK: f32 = 0.9;
+const IN_DOUBT: f32 = 2.5;
 const DOWNWARDS: f32 = 2.0;
-const UPWARDS: f32 = 4.9;
-const FROM_END: f32 = 1.1;
+const UPWARDS: f32 = 3.0;
+const FROM_LAST_WORDS: f32 = 4.9;
+const FROM_END: f32 = 1.6;
 /// How many times as much is lost on a routine line.
 const ROUTINE_FADE: f32 = 4.0;
 /// What a heading is worth less than the best line under it.
@@ -41,8 +50,8 @@ const HEADING: f32 = 5.0;
 
 // What a line needs to be shown at all, however large the budget.
 const FLOOR: f32 = 14.0;
-/// Added when the failure is clear: the root error is labelled as one, and the step printed
-/// little else.
+/// Added when the failure is clear: the root error is labelled as one, and the one step that failed
+/// printed little else.
 const CLEAR: f32 = 32.0;
 const CLEAR_LINES: usize = 60;
 const ROUTINE: f32 = 12.0;
@@ -68,7 +77,7 @@ pub(crate) fn worth(
     };
     let regions = outcome.regions(lines);
     map.add_errors(blocks);
-    map.add_neighbours(&regions);
+    map.add_neighbours(&regions, if root.is_certain { RIVALS } else { RIVALS_IN_DOUBT });
     headings(lines, &mut map.worth);
     map.add_ends(&regions);
 
@@ -79,8 +88,12 @@ pub(crate) fn worth(
     let is_unexplained =
         |&at: &usize| !is_explained[at] && !lines[at].is_blank() && scores[at].kind == Kind::Plain;
     let is_stated = scores.get(root.key).is_some_and(|score| score.evidence >= LABEL);
-    let is_clear =
-        is_stated && regions.into_iter().flatten().filter(is_unexplained).count() < CLEAR_LINES;
+    if !root.is_certain {
+        map.add_oddities(&regions);
+    }
+    let is_clear = is_stated
+        && regions.len() == 1
+        && regions.into_iter().flatten().filter(is_unexplained).count() < CLEAR_LINES;
     let clear = if is_clear { CLEAR } else { 0.0 };
     // Of a long stack in a library, the first few frames say something.
     let mut run = 0.0;
@@ -113,7 +126,8 @@ impl Map<'_> {
             let points = points + self.scores[block.key].setting.min(0.0);
             let (span, key) = (block.span.clone(), block.key);
             let at_key = |at| if at == key { points } else { 0.0 };
-            self.spread(key..span.end, at_key, IN_BLOCK);
+            let fade = if block.is_certain { IN_BLOCK } else { IN_DOUBT };
+            self.spread(key..span.end, at_key, fade);
             self.spread((span.start..=key).rev(), at_key, IN_BLOCK);
             self.spread(span.take(4), |_| points - 2.0, IN_BLOCK);
             self.spread(block.related.clone().take(20), |_| points - 10.0, IN_BLOCK);
@@ -121,7 +135,7 @@ impl Map<'_> {
     }
 
     /// Worth doesn't cross into or out of a failed step.
-    fn add_neighbours(&mut self, regions: &[Range<usize>]) {
+    fn add_neighbours(&mut self, regions: &[Range<usize>], most_rivals: usize) {
         let own = self
             .scores
             .iter()
@@ -134,11 +148,13 @@ impl Map<'_> {
             .cloned()
             .flatten()
             .filter(|&at| self.worth[at] == 0.0 && self.scores[at].kind == Kind::Plain);
-        if let Some(best) = rivals
-            .filter(|&at| self.scores[at].evidence >= LABEL)
-            .max_by(|&a, &b| sources[a].total_cmp(&sources[b]))
-        {
-            sources[best] += RIVAL;
+        let mut rivals: Vec<_> =
+            rivals.filter(|&at| self.scores[at].evidence >= COMPLAINT).collect();
+        rivals.sort_by(|&a, &b| sources[b].total_cmp(&sources[a]));
+        let mut openings = HashSet::new();
+        rivals.retain(|&at| openings.insert(opening(self.lines[at].body())));
+        for at in rivals.into_iter().take(most_rivals) {
+            sources[at] += RIVAL;
         }
         let mut start = 0;
         for end in
@@ -181,8 +197,22 @@ impl Map<'_> {
             self.spread(
                 region.clone().rev().take(20),
                 |at| if Some(at) == last { LAST_WORDS } else { 0.0 },
-                UPWARDS,
+                FROM_LAST_WORDS,
             );
+        }
+    }
+
+    /// When no rule is sure, what is left of the budget goes to runs of unusual lines.
+    fn add_oddities(&mut self, regions: &[Range<usize>]) {
+        for region in regions {
+            for at in region.clone().filter(|&at| self.scores[at].kind == Kind::Plain) {
+                let near =
+                    &self.scores[at.saturating_sub(2).max(region.start)..region.end.min(at + 3)];
+                let plain = near.iter().filter(|score| score.kind == Kind::Plain);
+                let oddity = plain.map(|score| score.oddity).sum::<f32>() / near.len() as f32;
+                self.worth[at] = (self.worth[at] + ODD_BONUS * oddity)
+                    .max(ODD * oddity + self.scores[at].setting);
+            }
         }
     }
 

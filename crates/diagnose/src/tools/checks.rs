@@ -11,7 +11,6 @@ pub(super) const RULES: &[Rule] = &[
     mention("gtest", "[  FAILED  ]", r"^\[  FAILED  \] (?<test>[\w/]+\.[\w/]+)"),
     summary("[  PASSED  ]", r"^\[  (?<counts>PASSED  \] \d+) tests?\."),
     summary(" FAILED TEST", r"^(?<counts>\d+ FAILED) TESTS?$"),
-    cause("boost.test", "error: in \"", r#"^(?<file>[^:(]+)\((?<line>\d+)\): (fatal )?error: in "(?<test>.+?)": (?<message>.+)"#).is(Test),
     cause("xctest", " : XCTAssert| : failed", r"^(?<file>[^:]+):(?<line>\d+): error: (?<test>.+?) : (?<message>.+)").is(Test),
     cause("clojure.test", "FAIL in (|ERROR in (", r"^(FAIL|ERROR) in \((?<test>.+?)\) \((?<file>[^:]+):(?<line>\d+)\)").is(Test).read(paragraph),
     cause("dotnet", "Failed ", r"^Failed (?<test>[\w.]+(\(.*\))?) \[[^\]]+s\]$").is(Test).read(dotnet),
@@ -19,6 +18,7 @@ pub(super) const RULES: &[Rule] = &[
     mention("", "FAIL: ", r"^FAIL: (?<test>[\w./-]+)$"),
     cause("rubocop", ": C: |: W: |: E: ", r"^(?<file>\S+):(?<line>\d+):(?<column>\d+): [CWE]: (\[Correctable\] )?((?<code>\w+/\w+): )?(?<message>.+)").is(Lint).read(source_and_caret),
     cause("shellcheck", " line ", r"^In (?<file>\S+) line (?<line>\d+):$").is(Lint).read(shellcheck),
+    suspect("shellcheck", " SC", r"^\^[-^]* (?<code>SC\d+)( \(\w+\))?: (?<message>.+)").is(Lint),
     cause("ghc", "hs:", r"^(?<file>[^\s:]+\.l?hs):(?<line>\d+):(?<column>\d+)(-\d+)?: error:( \[(?<code>.+)\])?$").is(Compile).read(message_below),
     cause("sphinx", "treated as error:", r"^Warning, treated as error:$").is(Lint).read(paragraph),
 ];

@@ -19,6 +19,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("ruff", ".py:|.pyi:", r"^(?<file>\S+\.pyi?):(?<line>\d+):(?<column>\d+): (?<code>[A-Z]+\d{3,4}|invalid-syntax):? (\[\*\] )?(?<message>.+)").is(Lint).read(ruff),
     cause("ruff", "--> ", r"^--> (?<file>\S+\.(pyi?|ipynb)):(?<line>\d+):(?<column>\d+)$").is(Lint).read(ruff_report),
     cause("", "ould reformat", r"^[wW]ould reformat:? (?<file>\S+)$").is(Lint),
+    wrapper("", "ould be reformatted", r"^[1-9]\d* files? would be reformatted").is(Lint),
     wrapper("", "Found ", r"^Found [1-9]\d* errors?\b"),
 ];
 
@@ -138,7 +139,7 @@ fn ruff(finding: &mut Finding<'_>) -> Option<()> {
 fn ruff_report(finding: &mut Finding<'_>) -> Option<()> {
     finding.take_back(1, |_| true);
     finding.fill_from(pattern!(
-        r"^(?<code>[A-Z]+\d{3,4}|invalid-syntax):? (\[\*\] )?(?<message>.+)"
+        r"^(?<code>[A-Z]+\d{3,4}|invalid-syntax|unformatted):? (\[\*\] )?(?<message>.+)"
     ))?;
     ruff(finding)
 }

@@ -17,7 +17,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("rustc", ": error", r"^(?<file>\S+\.rs):(?<line>\d+):(?<column>\d+): error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile),
     cause("cargo", "error: ", r"^error: (?<message>(no matching package|failed to (select a version|get `|load source|download)|rustc \S+ is not supported|package `.*` cannot be built|linker `.*` not found).*)")
         .is(Dependency).read(cargo_error),
-    cause("cargo", "error: ", r"^error: (?<message>(failed to (parse|load) manifest|could not find `Cargo.toml`).*)").is(Config).read(cargo_error),
+    cause("cargo", "error: ", r"^error: (?<message>failed to (parse|load) manifest.*|could not find `Cargo.toml`)").is(Config).read(cargo_error),
     cause("cargo", " stdout ----", r"^---- (?<test>.+) stdout ----$").is(Test).read(failed_test),
     cause("nextest", "FAIL [|SIGSEGV [|SIGABRT [|TIMEOUT [", r"^(?<message>FAIL|SIG[A-Z]+|TIMEOUT) \[ *[\d.]+s\] (\( *\d+/\d+\) )?\S+ +(?<test>\S+)$")
         .is(Test).read(nextest_report),

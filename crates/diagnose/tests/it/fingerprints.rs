@@ -47,6 +47,13 @@ fn what_changes_between_runs_does_not_count() {
             "error: the job of 2026-11-30 23:01:59 failed",
         ),
         ("error: no reply from localhost:40312", "error: no reply from localhost:51877"),
+        ("error: shop.Cart@1b6d3586 is closed", "error: shop.Cart@74a14482 is closed"),
+        ("error: no reply in 1m3.5s", "error: no reply in 2m41s"),
+        ("a.c:3:1: error: unknown type name ‘sku’", "a.c:3:1: error: unknown type name 'sku'"),
+        (
+            "thread 'main' (412) has overflowed its stack",
+            "thread 'main' (97) has overflowed its stack",
+        ),
         ("make: *** [Makefile:3: all] Error 1", "make[1]: *** [Makefile:12: all] Error 1"),
     ] {
         assert_eq!(prints(first), prints(second), "{first}");

@@ -64,6 +64,36 @@ fn a_test_counts_once_however_many_of_its_parts_fail() {
 }
 
 #[test]
+fn go_tests_are_counted_only_where_the_passes_are_printed() {
+    let counts = |name| read(fixtures::log(name)).tests.map(|n| (n.passed, n.failed, n.skipped));
+    assert_eq!(counts("go/test-verbose"), Some((1, 2, 0)));
+    assert_eq!(counts("clean/go-test"), Some((2, 0, 1)));
+    assert_eq!(counts("go/test"), None);
+}
+
+#[test]
+fn passing_tests_do_not_excuse_the_verdict_of_another_runner() {
+    assert_eq!(read("totals FAILED\n===== 3 passed in 0.12s =====\n").errors.len(), 1);
+}
+
+#[test]
+fn an_unknown_tools_report_is_quoted_among_logged_errors() {
+    let noise = |from: usize| -> String {
+        let record =
+            |at| format!("ERROR pool: lost worker {at}\n  at Pool.take{at}(Pool.java:{at})\n");
+        (from..from + 300).map(record).collect()
+    };
+    for report in [
+        "Cart adds the tax [E]\n  Expected: <12>\n    Actual: <10>\n",
+        "! Extra }, or forgotten $.\nl.88 the total is $x_1}\n",
+        "3c3\n< total: 12\n---\n> total: 10\n",
+    ] {
+        let excerpt = with_result(&[&noise(0), report, &noise(300)].concat(), true).excerpt;
+        assert!(excerpt.contains(report), "{excerpt}");
+    }
+}
+
+#[test]
 fn names_in_a_message_do_not_decide_its_category() {
     let log = "Traceback (most recent call last):\n  File \"a.py\", line 1, in <module>\nKeyError: 'certificate'\n";
     assert_eq!(read(log).category, Some(Category::Runtime));
@@ -106,8 +136,6 @@ fn has_error_wakes_on_real_failures() {
         "general/place-and-message",
         "general/error-among-noise",
         "other/tcl",
-        "other/rubocop",
-        "other/shellcheck",
         "shell/missing-file",
     ];
     let fixtures = fixtures::all().into_iter();
@@ -116,6 +144,7 @@ fn has_error_wakes_on_real_failures() {
     let missed: Vec<_> =
         failures.filter(|(_, log)| !has_error(log)).map(|(name, _)| name).collect();
     assert_eq!(missed, [""; 0]);
+    assert!(has_error("cart.py:1:1: F401 'os' imported but unused\n"));
 }
 
 #[test]
