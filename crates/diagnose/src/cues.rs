@@ -22,7 +22,7 @@ const PHRASES: &[&str] = &[
     "o such file", "denied", ": *** ", "Segmentation", "Killed", "imed out", "not ok", "nable to ",
     "annot ", "ould not ", "passed", "ERR!", "No space", "No module", "No output", "of memory",
     "fail ", "locate ", ".go:", "● ", "✖ ",
-    ": C: ", ": W: ", "^ SC", "- SC", "eformat", "Diff in", "CONFLICT", "free()", "terminate c", "its stack", PYTHON,
+    ": C: ", ": W: ", "^ SC", "- SC", "eformat", "Diff in", "e style i", "CONFLICT", "free()", "terminate c", "its stack", PYTHON,
 ];
 
 /// This one counts only before a line number: pytest puts `.py::` on every line.

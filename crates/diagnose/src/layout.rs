@@ -44,12 +44,17 @@ pub(crate) fn structure(text: &str) -> f32 {
     }
 }
 
+/// Whether it is laid out as a tool's message, and not as a sentence.
+pub(crate) fn is_report(text: &str) -> bool {
+    text.contains(": ") || structure(without_tags(text)) > 0.0
+}
+
 /// An echoed command or a line of source has the user's words, not a tool's.
 pub(crate) fn is_quotation(text: &str) -> bool {
     let after_number =
         text.trim_start_matches(|c: char| c.is_ascii_digit() || c == ' ' || c == '>');
-    let is_source = after_number.len() < text.len()
-        && after_number.strip_prefix("| ").is_some_and(|rest| !rest.contains(" | "));
+    // Some checkers print their findings as a table with the same gutter.
+    let is_source = after_number.starts_with("| ") && !after_number.starts_with("| ERROR ");
     is_source || text.starts_with("$ ") || text.starts_with("+ ") || text.starts_with("++ ")
 }
 

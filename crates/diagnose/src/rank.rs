@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::Category;
 use crate::finding::{Finding, Role};
+use crate::layout;
 use crate::log::Line;
 use crate::parse::Parsed;
 use crate::pattern::pattern;
@@ -16,6 +17,10 @@ use crate::words::{COMPLAINT, LABEL, STRONG, VERDICT};
 const TIE: f32 = 9.0;
 /// More guesses than this would only be the log again.
 const GUESSES: usize = 20;
+/// A sentence with an error word is a complaint when it is this near the end.
+const LAST_LINES: usize = 3;
+/// Word that all went well closes a log when it is this near the end.
+const CLOSING_LINES: usize = 40;
 
 pub(crate) fn rank<'l>(
     lines: &'l [Line],
@@ -23,15 +28,15 @@ pub(crate) fn rank<'l>(
     parsed: Parsed<'l>,
     scores: &[Score],
 ) -> Vec<Finding<'l>> {
-    let has_verdict = scores.iter().any(|score| (VERDICT..CAUSE).contains(&score.evidence));
-    if !outcome.failed.unwrap_or_else(|| has_verdict || !ends_well(&parsed)) {
+    if outcome.failed == Some(false) {
         return Vec::new();
     }
+    let excused = if outcome.failed.is_none() { went_well(lines, &parsed, scores) } else { 0 };
     let regions = outcome.regions(lines);
     let in_failed_step = |at: usize| {
         regions
             .get(regions.partition_point(|region| region.end <= at))
-            .is_some_and(|region| region.contains(&at))
+            .is_some_and(|region| at >= excused && region.contains(&at))
     };
     let tests_failed = parsed.tests.is_some_and(|tests| tests.failed > 0);
     let mut claimed = vec![false; lines.len()];
@@ -43,14 +48,22 @@ pub(crate) fn rank<'l>(
         found.partition(|finding| finding.role == Role::Wrapper);
     let has_failed = outcome.failed == Some(true) || tests_failed || !wrappers.is_empty();
     // With nothing else to say that the command failed, a guess needs more behind it.
-    let is_likely = |score: &Score| match has_failed {
-        true => score.evidence >= COMPLAINT && score.points() >= COMPLAINT + 8.0,
-        false => {
-            score.evidence >= LABEL || score.evidence >= COMPLAINT && score.points() >= LABEL - 6.0
+    let is_likely = |at: usize| {
+        let score = scores[at];
+        match has_failed {
+            true => score.evidence >= COMPLAINT && score.points() >= COMPLAINT + 8.0,
+            false if score.evidence < COMPLAINT => false,
+            false => {
+                let is_last = score.evidence >= STRONG && lines.len() - at <= LAST_LINES;
+                let has_trace =
+                    lines.get(at + 1).is_some_and(|next| next.indent() > lines[at].indent());
+                let is_report = is_last || has_trace || layout::is_report(lines[at].body());
+                score.evidence >= LABEL || is_report && score.points() >= LABEL - 6.0
+            }
         }
     };
     let mut likely: Vec<_> = (0..lines.len())
-        .filter(|&at| !claimed[at] && is_likely(&scores[at]) && in_failed_step(at))
+        .filter(|&at| !claimed[at] && is_likely(at) && in_failed_step(at))
         .collect();
     likely.sort_by(|&a, &b| scores[b].points().total_cmp(&scores[a].points()));
     findings.extend(likely.into_iter().take(GUESSES).map(|at| guess(lines, at)));
@@ -62,18 +75,24 @@ pub(crate) fn rank<'l>(
     root_first(findings, scores)
 }
 
-/// Tests that pass print errors too. A closing summary without failures settles it.
-fn ends_well(parsed: &Parsed<'_>) -> bool {
-    let is_excused = |finding: &Finding<'_>| {
-        let is_printed_by_tests =
-            finding.role == Role::Suspect || finding.error.category == Category::Runtime;
-        is_printed_by_tests && Some(finding.key) < parsed.last_summary
+/// Tests and builds that pass print errors too. Gives how many lines a closing word of success
+/// excuses, which is none if anything in the log is unmistakably a failure.
+fn went_well(lines: &[Line], parsed: &Parsed<'_>, scores: &[Score]) -> usize {
+    let built = pattern!(
+        r"^(\[INFO\] )?(BUILD SUCCESS|Successfully installed |Finished .* target\(s\) in |-- Build files have been written)"
+    );
+    let closing = lines.len().saturating_sub(CLOSING_LINES)..lines.len();
+    let tests_passed = parsed.tests.is_some_and(|tests| tests.failed == 0 && tests.passed > 0);
+    let last = closing.rev().find(|&at| {
+        tests_passed && Some(at) == parsed.last_summary || built.is_match(lines[at].body())
+    });
+    let is_survivable = |finding: &Finding<'_>| {
+        finding.role == Role::Suspect || finding.error.category == Category::Runtime
     };
-    let lines = parsed.findings.first().map(|finding| finding.lines.len());
-    let is_at_end = |summary: usize| lines.is_none_or(|lines| lines - summary < 40);
-    parsed.tests.is_some_and(|tests| tests.failed == 0 && tests.passed > 0)
-        && parsed.last_summary.is_some_and(is_at_end)
-        && parsed.findings.iter().all(is_excused)
+    let has_failure = parsed.tests.is_some_and(|tests| tests.failed > 0)
+        || scores.iter().any(|score| (VERDICT..CAUSE).contains(&score.evidence))
+        || !parsed.findings.iter().all(is_survivable);
+    last.filter(|_| !has_failure).map_or(0, |at| at + 1)
 }
 
 fn guess(lines: &[Line], at: usize) -> Finding<'_> {

@@ -115,8 +115,8 @@ struct Word<'t> {
     start: usize,
     /// Followed by a colon, a bracket or an exclamation mark.
     is_label: bool,
-    /// Right after an asterisk.
-    is_starred: bool,
+    /// Right after an asterisk or a row of dots.
+    is_set_off: bool,
 }
 
 fn is_in_word(byte: u8) -> bool {
@@ -128,12 +128,15 @@ fn words(bytes: &[u8]) -> impl Iterator<Item = Word<'_>> {
     let mut at = 0;
     std::iter::from_fn(move || {
         let start = at + bytes[at..].iter().position(|&byte| is_in_word(byte) && byte != b'.')?;
-        at = start + bytes[start..].iter().take_while(|&&byte| is_in_word(byte)).count();
+        let is_leader = |at: usize| bytes[at..].starts_with(b"..");
+        at = (start..bytes.len())
+            .find(|&at| !is_in_word(bytes[at]) || is_leader(at))
+            .unwrap_or(bytes.len());
         let is_label =
             matches!(&bytes[at..], [b':', b' ' | b'\t', ..] | [b':'] | [b']' | b'[' | b'!', ..]);
         let dots = bytes[start..at].iter().rev().take_while(|&&byte| byte == b'.').count();
-        let is_starred = bytes[..start].ends_with(b"*");
-        Some(Word { text: &bytes[start..at - dots], start, is_label, is_starred })
+        let is_set_off = matches!(bytes[..start], [.., b'*'] | [.., b'.', b'.']);
+        Some(Word { text: &bytes[start..at - dots], start, is_label, is_set_off })
     })
 }
 
@@ -148,13 +151,16 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
             10.0
         };
     }
+    if is_class(b"Warning") {
+        return WARNING;
+    }
     let mut buffer = [0; 13];
     let Some(lower) = buffer.get_mut(..word.text.len()) else { return 0.0 };
     lower.copy_from_slice(word.text);
     lower.make_ascii_lowercase();
     let is_shouted = !word.text.iter().any(u8::is_ascii_lowercase);
     match &*lower {
-        b"fail" | b"failed" | b"failure" | b"ko" if is_shouted || word.is_starred => VERDICT,
+        b"fail" | b"failed" | b"failure" | b"ko" if is_shouted || word.is_set_off => VERDICT,
         b"error" | b"errors" | b"fail" | b"failed" | b"failure" | b"failures" | b"fatal"
         | b"panic"
             if word.is_label || is_shouted =>
@@ -167,7 +173,7 @@ fn points(word: &Word<'_>, is_first: bool) -> f32 {
         b"err" | b"critical" | b"severe" | b"timeout" if is_shouted => LABEL - 5.0,
         b"error" | b"errors" | b"errored" | b"failed" | b"failing" | b"failure" | b"failures"
         | b"fatal" | b"panicked" | b"exception" | b"traceback" | b"aborted" | b"aborting"
-        | b"crashed" | b"segmentation" | b"segfault" | b"killed" | b"denied" => STRONG,
+        | b"crashed" | b"segmentation" | b"segfault" | b"killed" | b"denied" | b"died" => STRONG,
         b"fail" | b"fails" | b"panic" | b"cannot" | b"can't" | b"couldn't" | b"unable"
         | b"refused" | b"invalid" | b"missing" | b"undefined" | b"unexpected" | b"expected"
         | b"expecting" | b"unknown" | b"unsupported" | b"unrecognized" | b"unresolved"
@@ -197,7 +203,7 @@ fn phrase_points(first: &[u8], second: &[u8]) -> f32 {
         | (
             b"not",
             b"installed" | b"available" | b"defined" | b"allowed" | b"supported" | b"permitted"
-            | b"recognized" | b"equal" | b"formatted" | b"valid",
+            | b"recognized" | b"met" | b"equal" | b"formatted" | b"valid",
         ) => COMPLAINT,
         _ => 0.0,
     }

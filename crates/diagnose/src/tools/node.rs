@@ -10,6 +10,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("tsc", "error TS", r"^((?<file>\S.*?)[(:](?<line>\d+)[,:](?<column>\d+)(\):| -) )?error (?<code>TS\d+): (?<message>.+)").is(Compile).read(typescript),
     cause("eslint", "  error  |  ✖  ", r"^\d+:\d+ +(error|✖) +(?<message>.+?)(  +(?<code>[\w@/-]+))?$").is(Lint).read(eslint),
     wrapper("eslint", " problem", r"^✖ (?<message>\d+ problems? \([1-9].*)").is(Lint),
+    cause("prettier", "Code style issues", r"^(\[warn\] )?(?<message>Code style issues found.*)").is(Lint),
     cause("node", "Error", r"^(Uncaught )?(?<message>(?<code>\w*Error)( \[\w+\])?: .*)").is(Runtime).read(exception),
     cause("node", "heap out of memory", r"^FATAL ERROR: (?<message>.*heap out of memory)").is(Memory),
     wrapper("npm", "npm ERR! |npm error ", r"^npm (ERR!|error) (?<message>Exit status \d+|command failed|Test failed.*|Lifecycle script .* failed.*)"),

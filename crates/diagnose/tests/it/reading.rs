@@ -77,6 +77,34 @@ fn passing_tests_do_not_excuse_the_verdict_of_another_runner() {
 }
 
 #[test]
+fn a_closing_success_excuses_what_came_before_it_and_nothing_after() {
+    for closing in ["[INFO] BUILD SUCCESS", "Successfully installed shop-1.0", "3 passed in 0.12s"]
+    {
+        let log = format!("ERROR the first mirror is down\n{closing}\n");
+        assert_eq!(read(&log).errors, [], "{closing}");
+        let errors = read(log + "cp: cannot stat 'shop': No such file or directory\n").errors;
+        assert!(errors.len() == 1 && errors[0].message.starts_with("cp: "), "{closing}");
+    }
+}
+
+#[test]
+fn without_an_exit_status_warnings_and_prose_are_not_errors_and_verdicts_are() {
+    for (log, is_failure) in [
+        ("cart.py:3: DeprecationWarning: the rate is invalid\n", false),
+        (
+            "warning: unused variable\n1 | let tax = 2;\n  |     ^^^ help: remove the unused name\n",
+            false,
+        ),
+        ("the old prices are missing from this list\n", false),
+        ("trim trailing whitespace.......Failed\ncheck yaml.......Passed\n", true),
+        ("[warn] Code style issues found in 2 files.\n", true),
+        ("Died at cart.pl line 3.\n", true),
+    ] {
+        assert_eq!(read(log).category.is_some(), is_failure, "{log}");
+    }
+}
+
+#[test]
 fn an_unknown_tools_report_is_quoted_among_logged_errors() {
     let noise = |from: usize| -> String {
         let record =
