@@ -11,6 +11,10 @@ use crate::pattern::pattern;
 const REPEAT: f32 = 25.0;
 /// What it loses for each better one that differs only in numbers.
 const LIKENESS: f32 = 6.0;
+/// What a line loses for each byte past the usual, unless it is essential. That only puts it later.
+const BULK: f32 = 0.1;
+const USUAL_BYTES: usize = 80;
+const ESSENTIAL: f32 = 80.0;
 /// Shorter lines are punctuation, and their repeats are part of the layout.
 const REPEAT_BYTES: usize = 16;
 /// A gap of up to this size is quoted, since a mark would save next to nothing.
@@ -66,6 +70,10 @@ fn candidates(lines: &[Line], worth: &[f32]) -> Vec<usize> {
     let mut alike: HashMap<u64, f32> = HashMap::new();
     for (at, worth) in &mut ranked {
         let text = lines[*at].body();
+        if *worth < ESSENTIAL {
+            let excess = text.len().clamp(USUAL_BYTES, 5 * USUAL_BYTES) - USUAL_BYTES;
+            *worth = (*worth - BULK * excess as f32).max(f32::MIN_POSITIVE);
+        }
         if text.len() >= REPEAT_BYTES {
             let (same, alike) =
                 (same.entry(text).or_default(), alike.entry(shape(text.as_bytes())).or_default());

@@ -18,14 +18,14 @@ use crate::words::{COMPLAINT, LABEL};
 // Where worth comes from, besides each line's own score.
 const ROOT: f32 = 125.0;
 /// The second error. Each later one has a little less.
-const OTHER: f32 = 102.0;
+const OTHER: f32 = 112.0;
 /// Taken from an error that no rule is sure of.
 const DOUBT: f32 = 16.0;
 /// The most that an error's block passes to the lines around it.
 const SPILL: f32 = 70.0;
 /// Added to the best few complaints that are in no error, each of another kind.
 const RIVAL: f32 = 25.0;
-const RIVALS: usize = 2;
+const RIVALS: usize = 1;
 const RIVALS_IN_DOUBT: usize = 5;
 /// What a line among unusual ones is worth at least, and what it gains otherwise.
 const ODD: f32 = 20.0;
@@ -33,6 +33,8 @@ const ODD_BONUS: f32 = 8.0;
 /// The very last lines of a failed step, and those before them.
 const LAST_WORDS: f32 = 100.0;
 const STEP_END: f32 = 78.0;
+/// The very last lines, when a rule is sure of the root error.
+const EPILOGUE: f32 = 80.0;
 /// Added to a wrapper's complaint, which ends a command too.
 const COMMAND_END: f32 = 18.0;
 
@@ -79,7 +81,7 @@ pub(crate) fn worth(
     map.add_errors(blocks);
     map.add_neighbours(&regions, if root.is_certain { RIVALS } else { RIVALS_IN_DOUBT });
     headings(lines, &mut map.worth);
-    map.add_ends(&regions);
+    map.add_ends(&regions, if root.is_certain { EPILOGUE } else { LAST_WORDS });
 
     let mut floors = vec![FLOOR + OTHER_STEP; lines.len()];
     let mut is_explained = vec![false; lines.len()];
@@ -184,7 +186,7 @@ impl Map<'_> {
         }
     }
 
-    fn add_ends(&mut self, regions: &[Range<usize>]) {
+    fn add_ends(&mut self, regions: &[Range<usize>], last_words: f32) {
         let scores = self.scores;
         for (order, region) in regions.iter().enumerate() {
             let last = region.clone().rfind(|&at| !self.lines[at].is_blank());
@@ -196,7 +198,7 @@ impl Map<'_> {
             self.spread(region.clone().rev(), source, FROM_END);
             self.spread(
                 region.clone().rev().take(20),
-                |at| if Some(at) == last { LAST_WORDS } else { 0.0 },
+                |at| if Some(at) == last { last_words } else { 0.0 },
                 FROM_LAST_WORDS,
             );
         }
