@@ -38,18 +38,6 @@ impl Workspace {
         self.carry_out(change, &mut self.shadow.blobs())
     }
 
-    /// Gives the files of a change that someone else made a new time and no cached bytecode.
-    pub fn refresh(&self, change: &Change) -> Result<()> {
-        for step in &change.files {
-            let file = self.root.join(&step.path);
-            if disk::metadata(&self.root, &step.path).doing("read", &file)?.is_some() {
-                touch(&file).doing("set the time of", &file)?;
-            }
-            bytecode::forget(&file);
-        }
-        Ok(())
-    }
-
     /// The caller holds the shadow, which has both sides of `change`.
     pub(crate) fn carry_out(&self, change: &Change, blobs: &mut Blobs) -> Result<()> {
         let files = change.files.iter().map(|step| &step.path);
