@@ -7,12 +7,14 @@
 mod dap;
 mod error;
 pub mod listener;
+pub mod snapshot;
 mod socket;
 mod stopped;
 pub mod values;
 
 pub use dap::{Frame, Variable};
 pub use error::{Error, Result};
+pub use snapshot::Snapshot;
 pub use stopped::{Answer, LARGEST_ANSWER, Outcome, Page, Ran, Scope, Stopped};
 pub use values::Values;
 

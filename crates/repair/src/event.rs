@@ -4,6 +4,7 @@
 use std::fmt;
 use std::time::Duration;
 
+use ados_debug::Snapshot;
 use ados_diagnose::Diagnosis;
 use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
@@ -107,6 +108,8 @@ pub struct RunResult {
     pub time: Duration,
     /// Of a run that passed, only the test counts.
     pub diagnosis: Diagnosis,
+    #[serde(default)]
+    pub snapshots: Vec<Snapshot>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

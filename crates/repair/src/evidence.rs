@@ -51,7 +51,15 @@ pub(crate) fn result_of(
     }
     let (timed_out, time) =
         (run.status.reason == Some(Reason::Timeout), run.elapsed().unwrap_or_default());
-    Ok(RunResult { run: run.id.clone(), passed, timed_out, wanted_input: false, time, diagnosis })
+    Ok(RunResult {
+        run: run.id.clone(),
+        passed,
+        timed_out,
+        wanted_input: false,
+        time,
+        diagnosis,
+        snapshots: Vec::new(),
+    })
 }
 
 fn redact_error(error: &mut ados_diagnose::Error, redactor: &Redactor) {

@@ -127,6 +127,7 @@ mod tests {
             wanted_input: false,
             time: Default::default(),
             diagnosis,
+            snapshots: Vec::new(),
         }
     }
 

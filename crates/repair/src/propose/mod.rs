@@ -15,13 +15,16 @@ mod code;
 mod model;
 mod rules;
 
+use std::collections::BTreeMap;
 use std::fmt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
+use ados_debug::Snapshot;
 use ados_diagnose::Diagnosis;
 use ados_model::ModelError;
 pub use ados_model::Usage;
+use ados_store::Command;
 use ados_workspace::Edit;
 use serde::{Deserialize, Serialize};
 
@@ -63,12 +66,19 @@ impl fmt::Display for Source {
 pub struct Failure<'a> {
     pub root: &'a Path,
     pub cwd: &'a Path,
+    /// As one would type it into a shell.
     pub command: &'a str,
+    /// The variables that pick the command's tools, such as `PATH` and `VIRTUAL_ENV`.
+    pub tool_env: &'a BTreeMap<String, String>,
     /// Files that are in the project are given relative to `cwd`.
     pub diagnosis: &'a Diagnosis,
+    /// The stacks and locals of the run's failures.
+    pub snapshots: &'a [Snapshot],
     pub hint: Option<&'a str>,
     /// The attempts that failed on the present code, oldest first.
     pub tried: &'a [Tried],
+    /// What was tried on failures like this one, in any project, most alike first.
+    pub similar: &'a [Tried],
     pub deadline: Instant,
 }
 
@@ -88,14 +98,36 @@ pub struct Offer {
     pub remark: Option<String>,
     /// Another call may give something else.
     pub ask_again: bool,
+    /// No edit can mend the failure, so the repair ends without asking anyone else.
+    pub needs_person: Option<NeedsPerson>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct NeedsPerson {
+    /// Such as "port 8080 is in use".
+    pub what: String,
+    pub to_do: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Proposal {
     pub summary: String,
     /// The fingerprint of the error that it is aimed at.
     pub target: String,
     pub edits: Vec<Edit>,
+    /// Run in order, after the edits. What they change in the project is part of the attempt.
+    pub commands: Vec<ProposedCommand>,
+    /// Why `--yes` is not enough, and a person must approve.
+    pub caution: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ProposedCommand {
+    pub command: Command,
+    /// Where it runs, relative to the project root.
+    pub folder: PathBuf,
+    /// What it does that undo can't take back, such as "installs requests into .venv".
+    pub lasting: Option<String>,
 }
 
 /// The proposer can't work at all, so asking it again is no use.

@@ -86,7 +86,7 @@ fn the_prompt_holds_the_error_what_the_test_calls_the_attempts_and_the_hint() {
     assert!(!prompt.contains("never_called"));
     let usage = Some(Usage { input_tokens: 100, output_tokens: 20 });
     let remark = Some("the model gave up: The price list is missing".into());
-    assert_eq!(offer, Offer { proposals: Vec::new(), usage, remark, ask_again: false });
+    assert_eq!(offer, Offer { usage, remark, ..Offer::default() });
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A scratch project, and as much of the repair loop as a proposer's test needs.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -12,6 +13,7 @@ use tempfile::TempDir;
 
 pub(crate) struct Scratch {
     pub root: PathBuf,
+    tool_env: BTreeMap<String, String>,
     folder: TempDir,
 }
 
@@ -20,7 +22,7 @@ impl Scratch {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join("project");
         fs::create_dir(&root).unwrap();
-        Self { root, folder }
+        Self { root, tool_env: ados_session::tool_env(), folder }
     }
 
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -49,6 +51,9 @@ impl Scratch {
             cwd: &self.root,
             command,
             diagnosis,
+            tool_env: &self.tool_env,
+            snapshots: &[],
+            similar: &[],
             hint: None,
             tried: &[],
             deadline,

@@ -70,6 +70,7 @@ impl Proposer for ModelProposer {
                     summary,
                     target: target.unwrap_or_default(),
                     edits,
+                    ..Proposal::default()
                 });
             }
             Ok(Answer::GiveUp(reason)) => {

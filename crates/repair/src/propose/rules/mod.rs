@@ -188,5 +188,6 @@ fn combine(files: &Files, fixes: &[(&Error, &Fix)]) -> Option<Proposal> {
         summary,
         target: fixes.first()?.0.fingerprint.clone(),
         edits: changes.into_edits(),
+        ..Proposal::default()
     })
 }
