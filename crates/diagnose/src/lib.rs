@@ -32,6 +32,7 @@ mod score;
 mod sieve;
 mod steps;
 mod tools;
+mod transient;
 mod words;
 mod worth;
 
