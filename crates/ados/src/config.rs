@@ -41,6 +41,8 @@ struct Limits {
     run_time: Duration,
     #[serde(deserialize_with = "time_limit")]
     repair_time: Duration,
+    #[serde(deserialize_with = "time_limit")]
+    hold_time: Duration,
     #[serde(deserialize_with = "log_size")]
     log_size: ByteSize,
 }
@@ -60,6 +62,7 @@ impl Default for Limits {
             model_calls: 8,
             run_time: Duration::from_hours(1),
             repair_time: Duration::from_hours(3),
+            hold_time: ados_store::Watch::default().hold_time,
             log_size: ByteSize::gib(1),
         }
     }
@@ -106,6 +109,10 @@ impl Config {
     pub(crate) fn repair_limits(&self) -> ados_repair::Limits {
         let Limits { attempts, runs, model_calls, run_time, repair_time, .. } = self.limits;
         ados_repair::Limits { attempts, runs, model_calls, run_time, repair_time }
+    }
+
+    pub(crate) fn hold_time(&self) -> Duration {
+        self.limits.hold_time
     }
 
     pub(crate) fn session_settings(&self) -> Settings {

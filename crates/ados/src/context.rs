@@ -97,6 +97,7 @@ impl Context {
             command,
             tool_env,
             timeout: None,
+            watch: Default::default(),
         })
     }
 

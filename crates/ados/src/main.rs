@@ -9,6 +9,7 @@ mod context;
 mod error;
 mod output;
 mod view;
+mod watching;
 mod working;
 
 use std::env;
@@ -16,7 +17,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     if env::args_os().skip(1).eq([ados_session::KEEPER_ARGUMENT]) {
-        return ados_session::keeper::run();
+        return ados_session::keeper::run(watching::command);
     }
     let cli = match cli::parse() {
         Ok(cli) => cli,

@@ -1,6 +1,17 @@
 //! What a program looked like as it failed or hung. It is stored, so these types only grow.
 
+use std::io;
+use std::path::Path;
+
+use ados_redact::Redactor;
+use ados_session::snapshots;
 use serde::{Deserialize, Serialize};
+
+/// In characters. Writers cut later than this, so that a secret is whole when it is looked for.
+const LONGEST_TEXT: usize = 300;
+const MOST_LOCALS: usize = 40;
+const MOST_FRAMES: usize = 60;
+const MOST_THREADS: usize = 64;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -51,4 +62,49 @@ pub struct Local {
     pub type_name: Option<String>,
     /// As the language prints it, cut to a bounded length.
     pub value: String,
+}
+
+impl Snapshot {
+    /// Adds this to a live run. It can be read once a stop has opened or closed, or the run has ended.
+    pub fn save(&self, session_folder: &Path) -> io::Result<()> {
+        snapshots::add(session_folder, &serde_json::to_value(self)?)
+    }
+
+    /// Those of the run's latest start, oldest first: redacted, and of bounded size.
+    pub fn of_run(session_folder: &Path) -> Vec<Self> {
+        let stored = snapshots::read(session_folder).into_iter();
+        stored.filter_map(|value| serde_json::from_value(value).ok()).map(Self::bounded).collect()
+    }
+
+    fn bounded(mut self) -> Self {
+        cut(&mut self.message);
+        self.threads.truncate(MOST_THREADS);
+        for thread in &mut self.threads {
+            thread.frames.truncate(MOST_FRAMES);
+            for frame in &mut thread.frames {
+                frame.source.iter_mut().for_each(|line| cut(&mut line.text));
+                frame.locals.truncate(MOST_LOCALS);
+                frame.locals.iter_mut().for_each(Local::bound);
+            }
+        }
+        self
+    }
+}
+
+impl Local {
+    /// Some secrets are known only by their name, which the keeper saw apart from the value.
+    fn bound(&mut self) {
+        let start = format!("{} = ", self.name);
+        let line = format!("{start}{}", self.value);
+        if let Some(value) = Redactor::default().redact(&line).strip_prefix(&start) {
+            self.value = value.into();
+        }
+        cut(&mut self.value);
+    }
+}
+
+fn cut(text: &mut String) {
+    if let Some((end, _)) = text.char_indices().nth(LONGEST_TEXT) {
+        text.replace_range(end.., "…");
+    }
 }

@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use ados_debug::Snapshot;
 use ados_diagnose::{Diagnosis, Options, Reader};
 use ados_redact::Redactor;
 use ados_session::Sessions;
@@ -58,7 +59,7 @@ pub(crate) fn result_of(
         wanted_input: false,
         time,
         diagnosis,
-        snapshots: Vec::new(),
+        snapshots: if passed { Vec::new() } else { Snapshot::of_run(&sessions.folder(run)) },
     })
 }
 

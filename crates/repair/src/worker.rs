@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ados_redact::Redactor;
 use ados_session::{Ownership, Sessions, Settings};
-use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status};
+use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status, Watch};
 use ados_workspace::{RepairLock, Workspace};
 
 use crate::event::{Event, Judgement, Options, Purpose};
@@ -234,5 +234,6 @@ fn like(session: &Session) -> NewSession {
         command,
         tool_env,
         timeout: None,
+        watch: Watch { record: true, ..Watch::default() },
     }
 }

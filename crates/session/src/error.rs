@@ -81,7 +81,9 @@ fn way_forward(session: &Session) -> String {
         (_, Some(Reason::Order | Reason::Human)) => {
             format!("answer with `ados debug answer {id}`, or `ados kill {id}`")
         }
-        (_, Some(Reason::Breakpoint)) => format!("`ados debug continue {id}` lets it go on"),
+        (_, Some(Reason::Breakpoint | Reason::Crash)) => {
+            format!("`ados debug continue {id}` lets it go on")
+        }
         (State::Completed | State::Failed, _) => format!("`ados logs {id}` has its output"),
         _ => format!("`ados kill {id}` ends it"),
     }

@@ -16,6 +16,7 @@ mod protocol;
 pub mod relay;
 mod sessions;
 mod signals;
+pub mod snapshots;
 mod terminal;
 mod unattended;
 mod wait;

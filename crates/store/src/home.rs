@@ -41,6 +41,11 @@ impl Home {
         self.0.join("projects")
     }
 
+    /// Holds each release's probe, as Python files.
+    pub fn probes(&self) -> PathBuf {
+        self.0.join("probe")
+    }
+
     /// Makes the folder if it is missing, and checks that it can be written.
     pub fn create(&self) -> Result<()> {
         // The folders inside are private too, in case the user made this one with a looser mode.

@@ -10,6 +10,7 @@ mod home;
 mod schema;
 mod session;
 mod sessions;
+mod watch;
 
 use rusqlite::{Connection, Transaction, TransactionBehavior};
 
@@ -19,6 +20,7 @@ pub use events::Event;
 pub use home::Home;
 pub use session::{Kind, NewSession, Process, Reason, Session, Size, State, Status, Stop};
 pub use sessions::Filter;
+pub use watch::{Breakpoint, Watch};
 
 pub struct Store {
     db: Connection,

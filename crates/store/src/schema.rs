@@ -12,7 +12,10 @@ use rusqlite_migration::{M, Migrations};
 use crate::{Error, Result};
 
 /// Append only. A keeper outlives upgrades and goes on writing, so a migration may add but not rename or drop.
-const MIGRATIONS: &[M<'static>] = &[M::up(include_str!("../migrations/1-sessions.sql"))];
+const MIGRATIONS: &[M<'static>] = &[
+    M::up(include_str!("../migrations/1-sessions.sql")),
+    M::up(include_str!("../migrations/2-watch.sql")),
+];
 
 /// Writes take a millisecond, but hundreds of sessions may queue on a busy machine.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(60);

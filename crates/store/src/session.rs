@@ -8,7 +8,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::Command;
+use crate::{Command, Watch};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Session {
@@ -23,6 +23,7 @@ pub struct Session {
     /// The variables that pick the tools, such as `PATH`. No others are stored.
     pub tool_env: BTreeMap<String, String>,
     pub timeout: Option<Duration>,
+    pub watch: Watch,
     pub status: Status,
     pub created_at: Timestamp,
     pub started_at: Option<Timestamp>,
@@ -51,6 +52,7 @@ pub struct NewSession {
     pub command: Command,
     pub tool_env: BTreeMap<String, String>,
     pub timeout: Option<Duration>,
+    pub watch: Watch,
 }
 
 /// The part of a [`Session`] that its owner changes.
@@ -110,6 +112,7 @@ pub enum Reason {
     User,
     Order,
     Human,
+    Crash,
     Breakpoint,
     Approval,
     Interrupted,

@@ -41,8 +41,8 @@ impl Store {
         };
         write.execute(
             "INSERT INTO sessions
-                 (id, kind, name, parent, project, cwd, command, tool_env, timeout_ms, state, status, created_at)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, 'created', '{}', ?)",
+                 (id, kind, name, parent, project, cwd, command, tool_env, timeout_ms, watch, state, status, created_at)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 'created', '{}', ?)",
             params![
                 id,
                 new.kind.to_string(),
@@ -53,6 +53,7 @@ impl Store {
                 serde_json::to_string(&new.command)?,
                 serde_json::to_string(&new.tool_env)?,
                 new.timeout.map(|timeout| i64::try_from(timeout.as_millis()).unwrap_or(i64::MAX)),
+                serde_json::to_string(&new.watch)?,
                 Timestamp::now().as_millisecond(),
             ],
         )?;
@@ -159,7 +160,7 @@ impl Store {
     fn select(&self, condition: &str, params: impl Params) -> Result<Vec<Session>> {
         let mut query = self.db.prepare_cached(&format!(
             "SELECT id, kind, name, parent, project, cwd, command, tool_env, timeout_ms, status,
-                    created_at, started_at, ended_at
+                    created_at, started_at, ended_at, watch
              FROM sessions WHERE {condition}"
         ))?;
         query.query_and_then(params, read)?.collect()
@@ -178,6 +179,7 @@ fn read(row: &Row<'_>) -> Result<Session> {
         command: serde_json::from_str(&text(6)?)?,
         tool_env: serde_json::from_str(&text(7)?)?,
         timeout: row.get::<_, Option<i64>>(8)?.map(|ms| Duration::from_millis(ms.unsigned_abs())),
+        watch: serde_json::from_str(&text(13)?)?,
         status: serde_json::from_str(&text(9)?)?,
         created_at: timestamp(row.get(10)?),
         started_at: row.get::<_, Option<i64>>(11)?.map(timestamp),

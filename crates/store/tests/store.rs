@@ -21,6 +21,7 @@ fn run_in(project: &str) -> NewSession {
         command: Command::shell("make".into()),
         tool_env: Default::default(),
         timeout: None,
+        watch: Default::default(),
     }
 }
 

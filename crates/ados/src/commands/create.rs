@@ -8,6 +8,7 @@ use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::output;
 use crate::view::session::SessionJson;
+use crate::watching::arguments::WatchArguments;
 
 #[derive(clap::Args)]
 #[group(id = "new_session")]
@@ -18,6 +19,8 @@ pub(crate) struct Args {
     /// Kill the command after running this long, such as 90s or 2h; pauses don't count
     #[arg(long, value_name = "TIME", value_parser = arguments::time_limit)]
     timeout: Option<Duration>,
+    #[command(flatten)]
+    watch: WatchArguments,
     #[command(flatten)]
     command: CommandArguments,
 }
@@ -38,5 +41,6 @@ pub(super) fn create(args: Args, context: &Context) -> Result<Session> {
     };
     let mut new = context.new_session(Kind::Run, args.command.command().ok_or_else(missing)?)?;
     (new.name, new.timeout) = (args.name, args.timeout);
+    new.watch = args.watch.resolve(context)?;
     Ok(context.sessions()?.create(&new)?)
 }

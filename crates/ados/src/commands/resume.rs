@@ -9,7 +9,10 @@ use crate::view::session::report_change;
 
 pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> {
     let session = context.session(&args.id)?;
-    if matches!(session.status.reason, Some(Reason::Order | Reason::Human | Reason::Breakpoint)) {
+    if matches!(
+        session.status.reason,
+        Some(Reason::Order | Reason::Human | Reason::Breakpoint | Reason::Crash)
+    ) {
         return Err(
             ados_session::Error::WrongState { action: "resume", session: session.into() }.into()
         );

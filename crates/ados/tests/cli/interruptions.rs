@@ -141,6 +141,7 @@ fn a_repair_goes_on_from_any_event() {
             command: Command::shell("python3 app.py".into()),
             tool_env: whole.tool_env.clone(),
             timeout: None,
+            watch: Default::default(),
         };
         let copy = store.create(&copy).unwrap().id;
         store

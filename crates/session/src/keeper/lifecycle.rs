@@ -10,6 +10,7 @@ use super::client::Awaiting;
 use super::{Keeper, remove_shared_values};
 use crate::process::{self, Stat, input, tree};
 use crate::protocol::{Reply, SOCKET_NAME, View};
+use crate::snapshots;
 
 /// After the command exits, its helpers (`tee`, say) get this long to finish before they count as survivors.
 const LINGER: Duration = Duration::from_millis(500);
@@ -289,6 +290,7 @@ impl Keeper {
     }
 
     fn announce(&mut self) {
+        snapshots::collect(&self.folder, |snapshot| self.redact(snapshot));
         self.session.status.size = self.screen.size();
         if let Some(ownership) = &self.ownership {
             // A full disk must not end the command, and readers find the end in the owner's note.

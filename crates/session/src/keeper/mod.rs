@@ -15,11 +15,11 @@ use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 
 use ados_redact::Redactor;
-use ados_store::{Session, Store};
+use ados_store::{Home, Session, Store};
 use rustix::event::{PollFd, PollFlags};
 
 use self::client::{Awaiting, Client};
@@ -35,9 +35,12 @@ use crate::{Ownership, Signals, watch};
 /// More than a terminal holds: what to take when a reply must reflect all output so far.
 const BURST: usize = 64 << 10;
 
+/// Makes a session's command, with whatever its watch puts in front of it or in its environment.
+pub type Prepare = fn(&Session, &Home) -> io::Result<Command>;
+
 /// The keeper's `main`.
-pub fn run() -> ExitCode {
-    match start::start().and_then(Keeper::serve) {
+pub fn run(prepare: Prepare) -> ExitCode {
+    match start::start(prepare).and_then(Keeper::serve) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,
     }

@@ -6,6 +6,7 @@ use std::os::fd::{AsFd, BorrowedFd};
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::Duration;
 
 use ados_store::{Session, Size};
@@ -60,9 +61,13 @@ impl Pty {
     }
 
     /// Starts the command as the foreground job. One that can't be run says why and exits 126 or 127, as under a shell.
-    pub(super) fn spawn(&self, session: &Session, pass_stdin: bool) -> io::Result<Pid> {
-        let mut command = std::process::Command::new(session.command.program());
-        command.args(session.command.arguments()).current_dir(&session.cwd);
+    pub(super) fn spawn(
+        &self,
+        mut command: Command,
+        session: &Session,
+        pass_stdin: bool,
+    ) -> io::Result<Pid> {
+        command.current_dir(&session.cwd);
         command.stdout(self.slave.try_clone()?).stderr(self.slave.try_clone()?);
         if !pass_stdin {
             command.stdin(self.slave.try_clone()?);

@@ -185,7 +185,7 @@ impl Keeper {
         }
     }
 
-    fn redact(&self, value: &mut Value) {
+    pub(super) fn redact(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.redactor.redact(text).into(),
             Value::Array(items) => items.iter_mut().for_each(|item| self.redact(item)),

@@ -11,19 +11,19 @@ use ados_redact::Redactor;
 use ados_store::{Home, State, Status, Store};
 use rustix::process::Signal;
 
-use super::Keeper;
 use super::client::{Client, Launcher};
 use super::lifecycle::Life;
 use super::notify::Notifier;
 use super::pty::Pty;
+use super::{Keeper, Prepare};
 use crate::error::Doing;
 use crate::log::LogWriter;
 use crate::process::tree::{FOREGROUND_KEEPER, KILL_SESSION, LONE_KEEPER};
 use crate::protocol::{self, Frame, Launch, Reply, Request, SOCKET_NAME, View};
 use crate::terminal::screen::Screen;
-use crate::{Ownership, Result, Signals, process, watch};
+use crate::{Ownership, Result, Signals, process, snapshots, watch};
 
-pub(super) fn start() -> io::Result<Keeper> {
+pub(super) fn start(prepare: Prepare) -> io::Result<Keeper> {
     let inherited = process::open_descriptors();
     leave_the_launcher()?;
     let mut launcher = Client::new(
@@ -45,7 +45,7 @@ pub(super) fn start() -> io::Result<Keeper> {
     close(&now);
     rustix::thread::set_name(if launch.view.is_some() { FOREGROUND_KEEPER } else { LONE_KEEPER })?;
 
-    match set_up(&launch) {
+    match set_up(&launch, prepare) {
         Ok(mut keeper) => {
             close(&later);
             let nothing = fs::File::options().read(true).write(true).open("/dev/null")?;
@@ -71,7 +71,7 @@ pub(super) fn start() -> io::Result<Keeper> {
     }
 }
 
-fn set_up(launch: &Launch) -> Result<Keeper> {
+fn set_up(launch: &Launch, prepare: Prepare) -> Result<Keeper> {
     let home = Home::at(launch.home.clone());
     let folder = home.session(&launch.id);
     let ownership = Ownership::claim(&home, &launch.id)?;
@@ -88,7 +88,10 @@ fn set_up(launch: &Launch) -> Result<Keeper> {
     let listener = listen(&folder).ok();
     let pty =
         Pty::open(screen.size(), launch.view == Some(View::Stream)).doing("open a terminal")?;
-    let command = pty.spawn(&session, launch.pass_stdin).doing("start the command")?;
+    // They tell of an earlier start.
+    let _ = fs::remove_dir_all(snapshots::folder(&folder));
+    let command = prepare(&session, &home).doing("set up the watch on the command")?;
+    let command = pty.spawn(command, &session, launch.pass_stdin).doing("start the command")?;
 
     session.status = Status {
         state: State::Running,

@@ -1,0 +1,43 @@
+//! `ados debug`: one file a subcommand.
+
+mod answer;
+mod eval;
+mod proceed;
+mod stack;
+mod target;
+mod vars;
+
+use std::process::ExitCode;
+
+use crate::context::Context;
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    action: Action,
+}
+
+#[derive(clap::Subcommand)]
+enum Action {
+    /// Show why the program stopped, and the calls that led there
+    Stack(stack::Args),
+    /// List a frame's variables, or what one of them holds
+    Vars(vars::Args),
+    /// Run code in a frame, and print the value of its last expression
+    Eval(eval::Args),
+    /// Answer an order, and let the program go on
+    Answer(answer::Args),
+    /// Let the program go on
+    Continue(proceed::Args),
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    match args.action {
+        Action::Stack(args) => stack::run(args, context),
+        Action::Vars(args) => vars::run(args, context),
+        Action::Eval(args) => eval::run(args, context),
+        Action::Answer(args) => answer::run(args, context),
+        Action::Continue(args) => proceed::run(args, context),
+    }
+}

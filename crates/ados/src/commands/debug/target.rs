@@ -1,0 +1,99 @@
+//! What the subcommands share: which stop, which frame, and the code to run there.
+
+use std::env;
+use std::time::Duration;
+
+use ados_debug::Stopped;
+use ados_debug::listener::Remote;
+use ados_store::{Reason, Session, Stop};
+
+use crate::arguments;
+use crate::context::Context;
+use crate::error::{CliError, Result};
+use crate::view::session::standing;
+
+const LARGEST_CODE: usize = 1 << 20;
+
+#[derive(clap::Args)]
+pub(super) struct Target {
+    /// A session's id, the start of one, its name, `last`, or a listener's tcp:// address
+    pub id: String,
+    /// Only this stop will do; by default, the oldest that can be answered
+    #[arg(long, value_name = "STOP")]
+    stop: Option<String>,
+}
+
+#[derive(clap::Args)]
+pub(super) struct FrameArgument {
+    /// As `debug stack` numbers it; 0 is the innermost
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub frame: usize,
+}
+
+#[derive(clap::Args)]
+pub(super) struct Patience {
+    /// Wait this long for the outcome; an EXPR is then interrupted, and CODE runs on
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = arguments::time_limit)]
+    pub timeout: Duration,
+}
+
+/// Also gives all the session's stops.
+pub(super) fn attach(target: &Target, context: &Context) -> Result<(Stopped, Vec<Stop>)> {
+    let token = env::var("ADOS_TOKEN").ok();
+    let remote = Remote::parse(&target.id, token.as_deref()).transpose()?;
+    let (stops, none_open) = match &remote {
+        Some(remote) => {
+            let error = CliError::new(format!("the listener at {} has no open stop", remote.place));
+            (remote.stops()?, error.with_hint("try again once a program has given an order"))
+        }
+        None => {
+            let session = context.session(&target.id)?;
+            if session.status.reason == Some(Reason::User) {
+                let id = &session.id;
+                return Err(CliError::new(format!(
+                    "session {id} is frozen, so its stops can't reply"
+                ))
+                .with_hint(format!("`ados resume {id}` lets them")));
+            }
+            (session.status.stops.clone(), no_open_stop(&session))
+        }
+    };
+    let is_wanted = |stop: &&Stop| target.stop.as_ref().is_none_or(|id| *id == stop.id);
+    let attached = Stopped::first_of(stops.iter().filter(is_wanted), |stop| match &remote {
+        Some(remote) => remote.attach(stop),
+        None => Stopped::attach(stop),
+    });
+    match (attached, &target.stop) {
+        (Some(attached), _) => Ok((attached?, stops)),
+        (None, None) => Err(none_open),
+        (None, Some(id)) => {
+            let message = format!("stop {id} is not open: if it was, it has been answered already");
+            Err(CliError::new(message).with_hint("`ados debug stack ID` lists those that are"))
+        }
+    }
+}
+
+fn no_open_stop(session: &Session) -> CliError {
+    let (id, status) = (&session.id, &session.status);
+    let hint = match status.state.has_ended() {
+        true => format!("`ados show {id} --events` lists its orders and answers"),
+        false => format!("`ados wait {id}` returns when it next stops"),
+    };
+    let state = standing(status, false);
+    let message = format!(
+        "session {id} is {state} and has no open stop: any that it had is answered already"
+    );
+    CliError::new(message).with_hint(hint)
+}
+
+pub(super) fn read_code(code: String) -> Result<String> {
+    if code != "-" {
+        return Ok(code);
+    }
+    let bytes =
+        arguments::read_input(code.as_ref(), LARGEST_CODE, "put it in a module, and import that")?;
+    match String::from_utf8(bytes) {
+        Ok(code) => Ok(code.trim_start_matches('\u{feff}').into()),
+        Err(_) => Err(CliError::new("the code is not UTF-8").with_hint("save it as UTF-8")),
+    }
+}

@@ -1,0 +1,36 @@
+use std::process::ExitCode;
+
+use ados_debug::Scope;
+
+use super::target::{FrameArgument, Target, attach};
+use crate::context::Context;
+use crate::error::Result;
+use crate::view::stop::{self, Inspected};
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: `ados debug vars last rows 0` lists what rows[0] holds.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// A variable, then a key, index or attribute of it, and so on
+    #[arg(value_name = "NAME")]
+    path: Vec<String>,
+    #[command(flatten)]
+    frame: FrameArgument,
+    /// List globals, not locals
+    #[arg(long)]
+    globals: bool,
+    /// Leave out the first N
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: usize,
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let Args { target, path, frame, globals, skip } = args;
+    let (mut stopped, stops) = attach(&target, context)?;
+    let (number, frame) = (frame.frame, stopped.frame(frame.frame)?);
+    let scope = if globals { Scope::Globals } else { Scope::Locals };
+    let variables = stopped.variables(&frame, scope, &path, skip)?;
+    let inspected = Inspected { stop: &stopped.stop, stops: &stops };
+    stop::print_variables(context, inspected, (number, &frame), &variables, skip)
+}

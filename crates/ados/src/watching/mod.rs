@@ -1,0 +1,40 @@
+//! From a run's watch to its command: the probe on Python's path, and what the probe is told.
+
+pub(crate) mod arguments;
+mod probe;
+
+use std::process::Command;
+use std::{env, io};
+
+use ados_store::{Home, Session, Watch};
+
+/// Runs in the keeper, which has the command's environment.
+pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
+    let mut command = Command::new(session.command.program());
+    command.args(session.command.arguments());
+    // A session inside a watched one has a watch of its own, or none.
+    for (name, value) in variables(&session.watch)? {
+        match value.filter(|_| session.watch.is_on()) {
+            Some(value) => command.env(name, value),
+            None => command.env_remove(name),
+        };
+    }
+    if session.watch.is_on() {
+        let theirs = env::var_os("PYTHONPATH").filter(|path| !path.is_empty());
+        let folders = theirs.iter().flat_map(env::split_paths);
+        let path = env::join_paths([probe::unpack(home)?].into_iter().chain(folders));
+        command.env("PYTHONPATH", path.map_err(io::Error::other)?);
+    }
+    Ok(command)
+}
+
+/// Apart and plain, because importing `json` would slow every Python's start.
+fn variables(watch: &Watch) -> io::Result<[(&'static str, Option<String>); 4]> {
+    let breakpoints = serde_json::to_string(&watch.breakpoints)?;
+    Ok([
+        ("ADOS_WATCH", Some(if watch.hold { "hold" } else { "record" }.into())),
+        ("ADOS_HOLD_SECONDS", Some(watch.hold_time.as_secs_f64().to_string())),
+        ("ADOS_BREAK", (!watch.breakpoints.is_empty()).then_some(breakpoints)),
+        ("ADOS_RECOVER", (!watch.recover.is_empty()).then(|| watch.recover.join(","))),
+    ])
+}

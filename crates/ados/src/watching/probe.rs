@@ -1,0 +1,72 @@
+//! The probe travels inside the binary, so that it works in any virtualenv with nothing installed.
+
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::{fs, io, process};
+
+use ados_store::Home;
+
+/// The one file that lies outside the package, where Python finds it unasked.
+const ENTRY: &str = "sitecustomize.py";
+/// Not `ados._probe`, which would hide an installed `ados`.
+const PACKAGE: &str = "_ados_probe";
+
+macro_rules! embed {
+    ($($name:literal,)*) => {
+        &[$(($name, include_str!(concat!("../../../../python/ados/_probe/", $name)))),*]
+    };
+}
+
+const FILES: &[(&str, &str)] = embed![
+    "__init__.py",
+    "dap.py",
+    "frames.py",
+    "host.py",
+    "interrupt.py",
+    "link.py",
+    "output.py",
+    "prompt.py",
+    "registry.py",
+    "scope.py",
+    "show.py",
+    "sitecustomize.py",
+    "stepping.py",
+    "stop.py",
+    "terminal.py",
+    "variables.py",
+    "waiting.py",
+];
+
+/// Returns the folder to put on `PYTHONPATH`. Its name follows its content, since a program may
+/// still be loading from it after an upgrade.
+pub(super) fn unpack(home: &Home) -> io::Result<PathBuf> {
+    let mut content = DefaultHasher::new();
+    FILES.hash(&mut content);
+    let folder = home.probes().join(format!("{:016x}", content.finish()));
+    if !folder.exists() {
+        let unfinished = folder.with_extension(process::id().to_string());
+        let unpacked = write(&unfinished).and_then(|()| fs::rename(&unfinished, &folder));
+        let _ = fs::remove_dir_all(unfinished);
+        // Another keeper may have been quicker.
+        if !folder.exists() {
+            unpacked?;
+        }
+    }
+    Ok(folder)
+}
+
+fn write(folder: &Path) -> io::Result<()> {
+    fs::create_dir_all(folder.join(PACKAGE))?;
+    FILES.iter().try_for_each(|&(name, text)| {
+        fs::write(folder.join(if name == ENTRY { "" } else { PACKAGE }).join(name), text)
+    })
+}
+
+#[test]
+fn every_file_of_the_probe_is_embedded() {
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/../../python/ados/_probe");
+    for entry in fs::read_dir(source).unwrap() {
+        let name = entry.unwrap().file_name().into_string().unwrap();
+        assert!(!name.ends_with(".py") || FILES.iter().any(|file| file.0 == name), "{name}");
+    }
+}

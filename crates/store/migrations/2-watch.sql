@@ -1,0 +1,1 @@
+ALTER TABLE sessions ADD COLUMN watch TEXT NOT NULL DEFAULT '{}'; -- JSON Watch
