@@ -16,6 +16,12 @@ use crate::view;
 /// Checks the config and the model's settings, before anything is stored or run.
 pub(crate) fn setup(options: Options, context: &Context) -> Result<Setup> {
     let config = context.config()?;
+    if let (Some(passes), Some(runs)) = (options.passes, options.max_runs)
+        && passes > runs
+    {
+        return Err(CliError::new(format!("{passes} passes in a row don't fit in {runs} runs"))
+            .with_hint("raise --max-runs, or leave it out"));
+    }
     let model = match (&options.model, &config.model) {
         _ if options.no_model => None,
         (Some(name), configured) => {

@@ -18,6 +18,7 @@ impl Worker<'_> {
             (Stage::Proposed | Stage::Approved | Stage::Applying, _) => {
                 self.apply(&attempt, &change)
             }
+            (Stage::Edited, _) => self.run_commands(&attempt, setup),
             (Stage::Applied, None) => self.run(Purpose::Attempt, setup),
             (Stage::Applied, Some(result)) => {
                 let states = self.repair.history.comparable_states();

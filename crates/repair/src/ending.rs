@@ -1,5 +1,7 @@
 //! How a repair ends, and what becomes of its edits then and later.
 
+use std::collections::BTreeSet;
+
 use ados_session::{Ownership, Sessions};
 use ados_store::{Reason, Session, State, Status};
 
@@ -25,15 +27,16 @@ impl<'a> Worker<'a> {
         Ok(self.repair)
     }
 
-    /// Takes the repair's edits back, and closes it if it hasn't ended.
-    pub fn undo(mut self) -> Result<Repair<'a>> {
+    /// Takes the repair's edits back, and closes it if it hasn't ended. Also gives the files.
+    pub fn undo(mut self) -> Result<(Repair<'a>, BTreeSet<String>)> {
         self.end_earlier_runs()?;
+        let files = self.repair.history.files_in_place();
         let changes = self.repair.history.changes(|attempt| attempt.in_place);
         if !changes.is_empty() {
             self.write(|workspace| workspace.revert(&changes))?;
             self.record(Event::Undone)?;
         }
-        self.close()
+        Ok((self.close()?, files))
     }
 
     /// Ends the repair where it stands. Its edits go, unless later ones are in the way.

@@ -9,7 +9,7 @@ use ados_diagnose::Diagnosis;
 use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
 
-use crate::propose::{Source, Usage};
+use crate::propose::{NeedsPerson, ProposedCommand, Source, Usage};
 
 /// Those without an attempt's number are about the latest attempt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -33,6 +33,14 @@ pub enum Event {
     RunEnded {
         purpose: Purpose,
         result: RunResult,
+        /// The time in the passes and transient failures that came just before it.
+        #[serde(default)]
+        earlier: Duration,
+    },
+    /// For a transient failure to go.
+    Waiting {
+        cause: String,
+        wait: Duration,
     },
     ModelAsked {
         model: String,
@@ -50,6 +58,10 @@ pub enum Event {
         summary: String,
         target: String,
         change: Option<Change>,
+        #[serde(default)]
+        commands: Vec<ProposedCommand>,
+        #[serde(default)]
+        caution: Option<String>,
     },
     Approved,
     /// `checkpoint` is missing in a project too large for one. The touched files are saved all the same.
@@ -57,6 +69,17 @@ pub enum Event {
         checkpoint: Option<String>,
     },
     Applied,
+    CommandsStarting {
+        checkpoint: String,
+    },
+    CommandStarted {
+        run: String,
+        index: usize,
+    },
+    /// All have run, or one has failed.
+    CommandsEnded {
+        written: Change,
+    },
     /// A file changed after the preview, so the known failure may be out of date.
     Outdated,
     Judged(Judgement),
@@ -84,6 +107,8 @@ pub struct Options {
     pub keep_progress: bool,
     pub max_runs: Option<u32>,
     pub run_time: Option<Duration>,
+    /// How many runs in a row must pass.
+    pub passes: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -97,9 +122,13 @@ pub enum Purpose {
     /// After someone else may have changed the files or variables.
     Refresh,
     Attempt,
+    /// After a transient failure. Like `Again`, it ends under the purpose that it began with.
+    Retry,
+    /// For one more pass in a row.
+    Again,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct RunResult {
     pub run: String,
     pub passed: bool,
@@ -157,10 +186,18 @@ pub enum Cause {
     ModelCalls(u32),
     Time(Duration),
     WantsInput,
+    NeedsPerson(NeedsPerson),
     ProposerFailed { message: String, hint: Option<String> },
     CannotWrite { message: String, hint: Option<String> },
     CannotRollBack,
     Closed,
+}
+
+impl RunResult {
+    /// The error, if it may go by itself.
+    pub(crate) fn transient(&self) -> Option<&ados_diagnose::Error> {
+        self.diagnosis.transient().filter(|_| !self.timed_out)
+    }
 }
 
 impl Judgement {
@@ -203,6 +240,7 @@ impl fmt::Display for Cause {
             Self::ModelCalls(limit) => write!(f, "the limit on model calls ({limit}) is reached"),
             Self::Time(limit) => write!(f, "the limit on the repair's time ({limit:?}) is reached"),
             Self::WantsInput => f.write_str("the command waits for someone to type"),
+            Self::NeedsPerson(needs) => f.write_str(&needs.what),
             Self::ProposerFailed { message, .. } | Self::CannotWrite { message, .. } => {
                 f.write_str(message)
             }

@@ -8,7 +8,7 @@ use ados_workspace::Change;
 
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
 use crate::judge::error_counts;
-use crate::propose::{Source, Usage};
+use crate::propose::{ProposedCommand, Source, Usage};
 
 /// A failure that comes sooner than this is run a second time before anything is changed.
 const CHEAP: Duration = Duration::from_secs(10);
@@ -49,11 +49,21 @@ pub struct Attempt {
     pub number: usize,
     pub source: Source,
     pub summary: String,
+    /// Its edits, and what its commands wrote.
     pub change: Option<Change>,
+    pub commands: Vec<ProposedCommand>,
+    /// The sessions of those that were started.
+    pub command_runs: Vec<String>,
+    /// Why `--yes` is not enough.
+    pub caution: Option<String>,
     pub checkpoint: Option<String>,
     pub result: Option<RunResult>,
     pub judgement: Option<Judgement>,
     pub(crate) target: String,
+    /// Its edits alone.
+    pub(crate) planned: Option<Change>,
+    /// The checkpoint from before its commands, while it is unknown what they wrote.
+    pub(crate) commands_from: Option<String>,
     /// The index of the state that it started from.
     pub(crate) base: usize,
     pub(crate) stage: Stage,
@@ -66,6 +76,8 @@ pub(crate) enum Stage {
     Proposed,
     Approved,
     Applying,
+    /// Its commands are still to run.
+    Edited,
     Applied,
 }
 
@@ -85,12 +97,17 @@ impl History {
                 self.run_due = Some(Purpose::Refresh);
                 if self.open_attempt().is_some_and(|attempt| attempt.stage != Stage::Proposed) {
                     self.update(|attempt| {
-                        (attempt.stage, attempt.result) = (Stage::Approved, None)
+                        (attempt.stage, attempt.result) = (Stage::Approved, None);
+                        attempt.change.clone_from(&attempt.planned);
                     });
                 }
             }
             Event::RunStarted { .. } => self.runs += 1,
-            Event::RunEnded { purpose, result } => self.add_run(purpose, result),
+            Event::RunEnded { purpose, result, earlier } => {
+                self.time += earlier;
+                self.add_run(purpose, result);
+            }
+            Event::Waiting { wait, .. } => self.time += wait,
             Event::ModelAsked { .. } => self.model_calls += 1,
             Event::Answered { source, usage, time, remark, exhausted } => {
                 self.usage.input_tokens += usage.map_or(0, |usage| usage.input_tokens);
@@ -99,25 +116,45 @@ impl History {
                 self.remarks.extend(remark.filter(|remark| !self.remarks.contains(remark)));
                 self.exhausted.extend(exhausted.then_some(source));
             }
-            Event::Proposed { source, summary, target, change } => self.attempts.push(Attempt {
-                number: self.attempts.len() + 1,
-                base: self.states.len().saturating_sub(1),
-                stage: Stage::Proposed,
-                in_place: false,
-                checkpoint: None,
-                result: None,
-                judgement: None,
-                source,
-                summary,
-                target,
-                change,
-            }),
+            Event::Proposed { source, summary, target, change, commands, caution } => {
+                self.attempts.push(Attempt {
+                    number: self.attempts.len() + 1,
+                    base: self.states.len().saturating_sub(1),
+                    stage: Stage::Proposed,
+                    in_place: false,
+                    checkpoint: None,
+                    result: None,
+                    judgement: None,
+                    source,
+                    summary,
+                    target,
+                    planned: change.clone(),
+                    change,
+                    commands,
+                    command_runs: Vec::new(),
+                    commands_from: None,
+                    caution,
+                })
+            }
             Event::Approved => self.update(|attempt| attempt.stage = Stage::Approved),
             Event::Applying { checkpoint } => self.update(|attempt| {
                 (attempt.stage, attempt.in_place, attempt.checkpoint) =
                     (Stage::Applying, true, checkpoint);
             }),
-            Event::Applied => self.update(|attempt| attempt.stage = Stage::Applied),
+            Event::Applied => self.update(|attempt| {
+                attempt.stage =
+                    if attempt.commands.is_empty() { Stage::Applied } else { Stage::Edited };
+            }),
+            Event::CommandsStarting { checkpoint } => self.update(|attempt| {
+                (attempt.commands_from, attempt.command_runs) = (Some(checkpoint), Vec::new());
+            }),
+            Event::CommandStarted { run, .. } => {
+                self.update(|attempt| attempt.command_runs.push(run))
+            }
+            Event::CommandsEnded { written } => self.update(|attempt| {
+                (attempt.stage, attempt.commands_from) = (Stage::Applied, None);
+                attempt.change = attempt.planned.as_ref().map(|edits| edits.followed_by(&written));
+            }),
             Event::Outdated => {
                 self.run_due = Some(Purpose::Refresh);
                 self.add(Event::RolledBack);
@@ -132,7 +169,15 @@ impl History {
                 }
                 self.update(|attempt| attempt.judgement = Some(judgement));
             }
-            Event::RolledBack => self.update(|attempt| attempt.in_place = false),
+            Event::RolledBack => {
+                self.update(|attempt| attempt.in_place = false);
+                // What it installed is still there, and the next attempt must get no credit for that.
+                let left_its_mark =
+                    |last: &Attempt| last.result.is_some() && last.lasting().count() > 0;
+                if self.attempts.last().is_some_and(left_its_mark) {
+                    self.run_due = Some(Purpose::Refresh);
+                }
+            }
             Event::Concluded(conclusion) => self.conclusion = Some(conclusion),
             Event::Kept => {
                 (self.kept, self.undone) = (true, false);
@@ -230,7 +275,9 @@ impl History {
             !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
         let is_compile_error = result.diagnosis.errors.first().is_some_and(is_from_compiler)
             && result.diagnosis.tests.is_none();
-        self.run_due = (purpose == Purpose::First && is_cheap_failure && !is_compile_error)
+        let may_be_a_fluke = result.transient().is_some()
+            || (purpose == Purpose::First && is_cheap_failure && !is_compile_error);
+        self.run_due = (matches!(purpose, Purpose::First | Purpose::Stored) && may_be_a_fluke)
             .then_some(Purpose::Confirm);
         self.last_purpose = Some(purpose);
         if purpose != Purpose::Stored {
@@ -286,6 +333,12 @@ impl Attempt {
 
     pub fn is_kept(&self) -> bool {
         self.outcome().is_some_and(Outcome::is_kept)
+    }
+
+    /// What the commands that were started did that can't be undone.
+    pub fn lasting(&self) -> impl Iterator<Item = &str> {
+        let started = self.commands.iter().take(self.command_runs.len());
+        started.filter_map(|command| command.lasting.as_deref())
     }
 }
 

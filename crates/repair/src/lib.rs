@@ -6,6 +6,7 @@
 
 mod attempt;
 mod blame;
+mod commands;
 mod ending;
 mod error;
 mod event;
@@ -17,6 +18,7 @@ mod proposing;
 mod repair;
 mod report;
 mod resuming;
+mod running;
 mod worker;
 
 pub use ending::abandon;

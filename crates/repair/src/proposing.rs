@@ -2,11 +2,11 @@
 
 use std::time::Instant;
 
-use ados_workspace::Change;
+use ados_workspace::{Change, Error as WorkspaceError};
 
 use crate::event::{Cause, Event, Judgement};
 use crate::history::{Attempt, History};
-use crate::propose::{Failure, Proposal, Proposer, Tried};
+use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Tried};
 use crate::{Limits, Result, Setup, Worker};
 
 /// A proposal with its change, or with why it can't be made.
@@ -16,8 +16,8 @@ impl Worker<'_> {
     /// Asks one proposer once. Gives the cause when there is no point in going on.
     pub(crate) fn seek_proposal(&mut self, setup: &mut Setup) -> Result<Option<Cause>> {
         let history = &self.repair.history;
-        let limits =
-            Limits { runs: setup.options.max_runs.unwrap_or(setup.limits.runs), ..setup.limits };
+        let limits = Limits { runs: setup.run_limit(), ..setup.limits };
+        let has_runs_left = self.has_runs_left(setup);
         let Some(proposer) = setup
             .proposers
             .iter_mut()
@@ -25,7 +25,7 @@ impl Worker<'_> {
         else {
             return Ok(Some(Cause::NoProposal));
         };
-        if let Some(cause) = obstacle(history, limits, proposer.model().is_some()) {
+        if let Some(cause) = obstacle(history, limits, has_runs_left, proposer.model().is_some()) {
             return Ok(Some(cause));
         }
         if let Some(model) = proposer.model() {
@@ -61,6 +61,11 @@ impl Worker<'_> {
                 }));
             }
         };
+        // With a hint, the user has said that there is something to look for.
+        if let Some(needs) = offer.needs_person.filter(|_| history.options.hint.is_none()) {
+            let (what, to_do) = (self.redact(&needs.what), self.redact(&needs.to_do));
+            return Ok(Some(Cause::NeedsPerson(NeedsPerson { what, to_do })));
+        }
         let planned = self.first_untried(offer.proposals, proposer.model().is_some())?;
         let source = proposer.source();
         self.record(Event::Answered {
@@ -77,6 +82,8 @@ impl Worker<'_> {
                 summary,
                 target: proposal.target,
                 change: change.clone().ok(),
+                commands: proposal.commands,
+                caution: proposal.caution,
             })?;
             if let Err(why) = change {
                 self.record(Event::Judged(Judgement::rejected(why)))?;
@@ -94,11 +101,17 @@ impl Worker<'_> {
         for proposal in proposals {
             let change = match self.workspace.plan(&proposal.edits) {
                 Ok(change) => Ok(change),
+                Err(WorkspaceError::NoEffect) if !proposal.commands.is_empty() => {
+                    Ok(Change::default())
+                }
                 Err(error) if error.is_bad_proposal() => Err(error.to_string()),
                 Err(error) => return Err(error.into()),
             };
             let is_same = |earlier: &&Attempt| match &change {
-                Ok(change) => earlier.change.as_ref() == Some(change),
+                Ok(change) => {
+                    earlier.planned.as_ref() == Some(change)
+                        && earlier.commands == proposal.commands
+                }
                 Err(_) => {
                     earlier.change.is_none() && earlier.summary == self.redact(&proposal.summary)
                 }
@@ -136,11 +149,16 @@ impl Worker<'_> {
     }
 }
 
-fn obstacle(history: &History, limits: Limits, calls_model: bool) -> Option<Cause> {
+fn obstacle(
+    history: &History,
+    limits: Limits,
+    has_runs_left: bool,
+    calls_model: bool,
+) -> Option<Cause> {
     [
         (history.current().is_some_and(|run| run.wanted_input), Cause::WantsInput),
         (history.attempts.len() >= limits.attempts as usize, Cause::Attempts(limits.attempts)),
-        (history.runs >= limits.runs, Cause::Runs(limits.runs)),
+        (!has_runs_left, Cause::Runs(limits.runs)),
         (history.time >= limits.repair_time, Cause::Time(limits.repair_time)),
         (
             calls_model && history.model_calls >= limits.model_calls,

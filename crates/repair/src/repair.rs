@@ -66,7 +66,7 @@ impl<'a> Repair<'a> {
             (self.sessions.store(), &self.session.id, stored["kind"].as_str().unwrap_or_default());
         match event {
             // Files are about to be written. A power cut must not lose the record that undoes that.
-            Event::Applying { .. } | Event::Kept => {
+            Event::Applying { .. } | Event::CommandsStarting { .. } | Event::Kept => {
                 store.record_durably(id, kind, &stored["data"])?
             }
             _ => store.record(id, kind, &stored["data"])?,

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ados_diagnose::{Category, Error};
+use ados_store::Command;
 use serde::Serialize;
 
 use crate::event::{Outcome, Verdict};
@@ -17,6 +18,8 @@ pub struct Report<'a> {
     /// Why the repair stopped short of a pass.
     pub stopped: Option<String>,
     pub edits: Edits,
+    /// What its commands did that can't be undone.
+    pub lasting: Vec<&'a str>,
     pub attempts: Vec<AttemptReport<'a>>,
     /// Seen at some point, and gone after the attempts that were kept.
     pub fixed: Vec<ErrorReport<'a>>,
@@ -50,6 +53,9 @@ pub struct AttemptReport<'a> {
     pub summary: &'a str,
     /// Relative to the project.
     pub files: Vec<String>,
+    pub commands: Vec<CommandReport<'a>>,
+    /// Why `--yes` is not enough.
+    pub caution: Option<&'a str>,
     pub outcome: Option<Outcome>,
     pub why: Option<&'a str>,
     pub run: Option<&'a str>,
@@ -57,6 +63,15 @@ pub struct AttemptReport<'a> {
     pub fixed: Vec<ErrorReport<'a>>,
     pub remaining: Vec<ErrorReport<'a>>,
     pub new: Vec<ErrorReport<'a>>,
+}
+
+#[derive(Serialize)]
+pub struct CommandReport<'a> {
+    pub command: &'a Command,
+    /// Relative to the project.
+    pub folder: &'a Path,
+    pub lasting: Option<&'a str>,
+    pub run: Option<&'a str>,
 }
 
 #[derive(Serialize)]
@@ -89,10 +104,13 @@ impl History {
                 .as_ref()
                 .and_then(|end| end.cause.as_ref())
                 .map(ToString::to_string),
-            edits: match self.attempts.iter().any(|attempt| attempt.in_place) {
+            lasting: self.lasting(),
+            edits: match !self.files_in_place().is_empty() {
                 true => Edits::Applied,
                 false if self.undone => Edits::Undone,
-                false if has_progress => Edits::Reverted,
+                false if self.changes(Attempt::is_kept).iter().any(|change| !change.is_empty()) => {
+                    Edits::Reverted
+                }
                 false => Edits::None,
             },
             attempts: self.attempts.iter().map(|attempt| self.report_attempt(attempt)).collect(),
@@ -106,6 +124,11 @@ impl History {
             model_calls: self.model_calls,
             usage: self.usage,
         }
+    }
+
+    /// What the repair's commands did that can't be undone.
+    pub fn lasting(&self) -> Vec<&str> {
+        self.attempts.iter().flat_map(Attempt::lasting).collect()
     }
 
     fn report_attempt<'a>(&'a self, attempt: &'a Attempt) -> AttemptReport<'a> {
@@ -123,6 +146,15 @@ impl History {
                 .map(Path::to_string_lossy)
                 .map(String::from)
                 .collect(),
+            commands: (attempt.commands.iter().enumerate())
+                .map(|(index, proposed)| CommandReport {
+                    command: &proposed.command,
+                    folder: &proposed.folder,
+                    lasting: proposed.lasting.as_deref(),
+                    run: attempt.command_runs.get(index).map(String::as_str),
+                })
+                .collect(),
+            caution: attempt.caution.as_deref(),
             outcome: attempt.outcome(),
             why: attempt.judgement.as_ref().map(|judgement| judgement.why.as_str()),
             run: attempt.result.as_ref().map(|run| run.run.as_str()),

@@ -2,7 +2,7 @@
 
 use std::env;
 use std::os::unix::ffi::OsStrExt;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use ados_store::{Kind, Reason, Session};
 use ados_workspace::{Error as WorkspaceError, Locator, Project};
@@ -24,7 +24,11 @@ impl Worker<'_> {
         if ran_to_its_end && failed.elapsed().is_some_and(is_dear) && !has_newer_file(failed) {
             let result = evidence::result_of(self.repair.sessions, failed, &self.redactor)
                 .map_err(Error::Log)?;
-            self.record(Event::RunEnded { purpose: Purpose::Stored, result })?;
+            self.record(Event::RunEnded {
+                purpose: Purpose::Stored,
+                result,
+                earlier: Duration::ZERO,
+            })?;
         }
         Ok(())
     }
@@ -58,13 +62,14 @@ impl Worker<'_> {
     }
 
     /// A dead worker's run ends by itself, but must have done so before the files change again.
-    pub(crate) fn end_earlier_runs(&self) -> Result<()> {
+    pub(crate) fn end_earlier_runs(&mut self) -> Result<()> {
         let sessions = self.repair.sessions;
         let runs = sessions.runs_of(&self.repair.session)?;
         let unfinished = |run: &&Session| {
             !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost)
         };
-        Ok(runs.iter().filter(unfinished).try_for_each(|run| sessions.kill(run))?)
+        runs.iter().filter(unfinished).try_for_each(|run| sessions.kill(run))?;
+        self.settle_commands()
     }
 
     /// An interrupted worker left no checkpoint to compare with, so anything may have.

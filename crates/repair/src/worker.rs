@@ -5,13 +5,14 @@ use std::time::Duration;
 
 use ados_redact::Redactor;
 use ados_session::{Ownership, Sessions, Settings};
-use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status, Watch};
+use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status};
 use ados_workspace::{RepairLock, Workspace};
 
 use crate::event::{Event, Judgement, Options, Purpose};
 use crate::propose::Proposer;
 use crate::repair::open_workspace;
-use crate::{Error, Repair, Result, evidence};
+use crate::running::like;
+use crate::{Error, Repair, Result};
 
 pub struct Worker<'a> {
     pub(crate) repair: Repair<'a>,
@@ -58,6 +59,16 @@ pub struct Limits {
     pub model_calls: u32,
     pub run_time: Duration,
     pub repair_time: Duration,
+}
+
+impl Setup {
+    pub(crate) fn passes(&self) -> u32 {
+        self.options.passes.unwrap_or(1)
+    }
+
+    pub(crate) fn run_limit(&self) -> u32 {
+        self.options.max_runs.unwrap_or(self.limits.runs.saturating_mul(self.passes()))
+    }
 }
 
 impl<'a> Worker<'a> {
@@ -151,7 +162,7 @@ impl<'a> Worker<'a> {
         setup.options.hint = setup.options.hint.map(|hint| self.redactor.redact(&hint).into());
         self.resume(setup.options.clone())?;
         // With so few runs, they are better spent on an attempt.
-        let may_confirm = setup.options.max_runs.unwrap_or(setup.limits.runs) > 2;
+        let may_confirm = setup.run_limit() / setup.passes() > 2;
         while self.repair.history.conclusion.is_none() {
             let history = &self.repair.history;
             if let Some(purpose) =
@@ -181,27 +192,6 @@ impl<'a> Worker<'a> {
         self.finish()
     }
 
-    pub(crate) fn run(&mut self, purpose: Purpose, setup: &Setup) -> Result<()> {
-        let (sessions, id) = (self.repair.sessions, self.repair.session.id.clone());
-        let timeout = Some(setup.options.run_time.unwrap_or(setup.limits.run_time));
-        let run = sessions.create(&NewSession {
-            parent: Some(id.clone()),
-            timeout,
-            ..like(&self.repair.session)
-        })?;
-        self.record(Event::RunStarted { run: run.id.clone(), purpose })?;
-        let ending = sessions.run_unattended(&run, &setup.settings)?;
-        if matches!(ending.status.reason, Some(Reason::Killed | Reason::Lost))
-            && !ending.wanted_input
-        {
-            return Err(Error::RunCutShort { id, run: run.id });
-        }
-        let run = Session { status: ending.status, ..sessions.store().get(&run.id)? };
-        let mut result = evidence::result_of(sessions, &run, &self.redactor).map_err(Error::Log)?;
-        result.wanted_input = ending.wanted_input;
-        self.record(Event::RunEnded { purpose, result })
-    }
-
     pub(crate) fn record(&mut self, event: Event) -> Result<()> {
         self.repair.record(&event)?;
         self.front.show(&event, &self.repair);
@@ -219,21 +209,5 @@ impl<'a> Worker<'a> {
         self.ownership.publish(store, &Status { state, reason, exit_code, ..Status::default() })?;
         self.repair.session = store.get(&self.repair.session.id)?;
         Ok(())
-    }
-}
-
-/// A run of the same command, in the same place, with the same tools.
-fn like(session: &Session) -> NewSession {
-    let Session { project, cwd, command, tool_env, .. } = session.clone();
-    NewSession {
-        kind: Kind::Run,
-        name: None,
-        parent: None,
-        project,
-        cwd,
-        command,
-        tool_env,
-        timeout: None,
-        watch: Watch { record: true, ..Watch::default() },
     }
 }

@@ -1,6 +1,6 @@
 //! What a proposal, a restore or an outside edit does to a project.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -79,6 +79,21 @@ impl Change {
         self.files.is_empty() && self.folders.is_empty()
     }
 
+    /// This change and the one made right after it, as one.
+    #[must_use]
+    pub fn followed_by(&self, next: &Self) -> Self {
+        Self { files: net(&self.files, &next.files), folders: net(&self.folders, &next.folders) }
+    }
+
+    /// The part about the files that `wanted` picks, and the folders above them.
+    #[must_use]
+    pub fn only(mut self, wanted: impl Fn(&Path) -> bool) -> Self {
+        self.files.retain(|step| wanted(&step.path));
+        let above: BTreeSet<_> = self.files.iter().flat_map(|step| step.path.folders()).collect();
+        self.folders.retain(|step| above.contains(&step.path));
+        self
+    }
+
     pub(crate) fn inverse(&self) -> Self {
         Self {
             files: self.files.iter().map(Step::inverse).collect(),
@@ -102,6 +117,15 @@ pub(crate) fn by_path<'a, T: Clone + 'a>(
         chains.entry(step.path.clone()).or_default().push(step.clone());
     }
     chains
+}
+
+fn net<T: Clone + PartialEq>(first: &[Step<T>], then: &[Step<T>]) -> Vec<Step<T>> {
+    let joined = by_path(first.iter().chain(then)).into_iter().map(|(path, chain)| Step {
+        path,
+        before: chain[0].before.clone(),
+        after: chain[chain.len() - 1].after.clone(),
+    });
+    joined.filter(|step| step.before != step.after).collect()
 }
 
 impl Version {

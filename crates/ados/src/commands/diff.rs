@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use ados_repair::Repair;
+use ados_repair::{Attempt, Repair};
 use serde_json::json;
 
 use crate::arguments::SessionArgument;
@@ -28,13 +28,22 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         output::json(
             &json!({"id": repair.session.id, "patch": String::from_utf8_lossy(&patch), "pending_attempt": pending}),
         )?;
-    } else if patch.is_empty() {
+        return Ok(ExitCode::SUCCESS);
+    }
+    let is_shown = |attempt: &&Attempt| match args.attempt {
+        Some(number) => attempt.number == number,
+        None => attempt.is_kept() || Some(attempt.number) == pending,
+    };
+    let shown = repair.history.attempts.iter().filter(is_shown);
+    let commands: Vec<_> = shown.flat_map(view::repair::describe_commands).collect();
+    if patch.is_empty() && commands.is_empty() {
         output::note(format_args!("repair {} kept no edit", repair.session.id));
-    } else {
+    } else if !patch.is_empty() {
         view::patch::print(&patch)?;
-        if let Some(number) = pending.filter(|_| args.attempt.is_none()) {
-            output::note(format_args!("this includes attempt {number}, which awaits approval"));
-        }
+    }
+    commands.iter().for_each(output::note);
+    if let Some(number) = pending.filter(|_| args.attempt.is_none()) {
+        output::note(format_args!("this includes attempt {number}, which awaits approval"));
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -40,6 +40,9 @@ pub(crate) struct Args {
     /// The most times to run the command [default: 20]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_runs: Option<u32>,
+    /// Count the command as passing only after N passes in a row
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
+    passes: Option<u32>,
     /// The time limit for each run, such as 90s or 2h [default: 1h]
     #[arg(long, value_name = "TIME", value_parser = arguments::time_limit)]
     timeout: Option<Duration>,
@@ -93,6 +96,7 @@ impl Args {
             keep_progress: self.keep_progress || earlier.keep_progress,
             max_runs: self.max_runs.or(earlier.max_runs),
             run_time: self.timeout.or(earlier.run_time),
+            passes: self.passes.or(earlier.passes),
         }
     }
 

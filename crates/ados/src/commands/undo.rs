@@ -14,10 +14,10 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
     let mut progress = Progress::new(Approval::Never);
     let worker = Worker::take_up(context.sessions()?, &context.session(&args.id)?, &mut progress)?;
     working::leave_on_signal(&worker, context)?;
-    let files = worker.repair().history.files_in_place();
-    let id = worker.undo()?.session.id;
+    let (repair, files) = worker.undo()?;
+    let (id, lasting) = (&repair.session.id, repair.history.lasting());
     if context.json {
-        output::json(&json!({"id": id, "files": files}))?;
+        output::json(&json!({"id": id, "files": files, "lasting": lasting}))?;
     } else if files.is_empty() {
         output::line(format_args!(
             "repair {id} has no edit in place, so there is nothing to undo"
@@ -28,6 +28,9 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
             "undid repair {id} in\n{}",
             output::indented(&files.join("\n"))
         ))?;
+    }
+    for effect in lasting.iter().filter(|_| !context.json) {
+        output::line(format_args!("cannot be undone: {}", safe(effect)))?;
     }
     Ok(ExitCode::SUCCESS)
 }

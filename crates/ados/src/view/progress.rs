@@ -41,14 +41,23 @@ impl Progress {
             "\n{BOLD}attempt {number}{BOLD:#} ({source}): {}",
             safe(summary)
         ));
-        match attempt.change.as_ref().map(|_| repair.patch_of(*number)) {
-            Some(Ok(patch)) => output::note(output::indented(&patch::readable(&patch))),
-            Some(Err(error)) => output::note(format_args!(
-                "  {BAD}cannot show the diff:{BAD:#} {}",
-                safe(&error.to_string())
-            )),
-            None => {}
+        show_diff(attempt, repair);
+        for line in repair::describe_commands(attempt) {
+            output::note(format_args!("  {line}"));
         }
+    }
+}
+
+fn show_diff(attempt: &Attempt, repair: &Repair<'_>) {
+    if attempt.change.as_ref().is_none_or(|change| change.is_empty()) {
+        return;
+    }
+    match repair.patch_of(attempt.number) {
+        Ok(patch) => output::note(output::indented(&patch::readable(&patch))),
+        Err(error) => output::note(format_args!(
+            "  {BAD}cannot show the diff:{BAD:#} {}",
+            safe(&error.to_string())
+        )),
     }
 }
 
@@ -74,14 +83,30 @@ impl Front for Progress {
                     Purpose::Refresh => {
                         "files or variables may have changed; running it as things are now"
                     }
-                    Purpose::Attempt => "running it again",
+                    Purpose::Attempt | Purpose::Retry => "running it again",
+                    Purpose::Again => "it passed; running it for one more pass",
                 };
                 output::note(format_args!("{DIM}{action} (run {run}){DIM:#}"));
             }
-            Event::RunEnded { purpose: Purpose::First | Purpose::Refresh, result }
+            Event::RunEnded { purpose: Purpose::First | Purpose::Refresh, result, .. }
                 if !result.passed =>
             {
                 show_failure(result)
+            }
+            Event::Waiting { cause, wait } => output::note(format_args!(
+                "{DIM}waiting {}, since this may pass by itself: {}{DIM:#}",
+                output::duration(*wait),
+                output::brief(cause, 120)
+            )),
+            Event::CommandStarted { run, index } => {
+                let attempt = history.attempts.last();
+                if let Some(proposed) = attempt.and_then(|attempt| attempt.commands.get(*index)) {
+                    let command = output::brief(&proposed.command.to_string(), 120);
+                    output::note(format_args!("{DIM}running {command} (run {run}){DIM:#}"));
+                }
+            }
+            Event::CommandsEnded { written } if !written.is_empty() => {
+                history.attempts.last().into_iter().for_each(|attempt| show_diff(attempt, repair))
             }
             Event::ModelAsked { model } => {
                 output::note(format_args!("{DIM}asking {}{DIM:#}", safe(model)))
@@ -107,13 +132,12 @@ impl Front for Progress {
     }
 
     fn approve(&mut self, repair: &Repair<'_>) -> Decision {
-        if let Some(attempt) = repair.history.awaiting_approval() {
-            self.preview(attempt, repair);
-        }
+        let Some(attempt) = repair.history.awaiting_approval() else { return Decision::Later };
+        self.preview(attempt, repair);
         match self.approval {
-            Approval::Always => Decision::Yes,
+            Approval::Always if attempt.caution.is_none() => Decision::Yes,
             Approval::Never => Decision::Later,
-            Approval::Ask => ask("Apply this?")
+            Approval::Ask | Approval::Always => ask("Apply this?")
                 .map_or(Decision::Later, |yes| if yes { Decision::Yes } else { Decision::No }),
         }
     }

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use ados_diagnose::Category;
-use ados_repair::{Cause, Edits, Repair, Report, Verdict};
+use ados_repair::{Attempt, Cause, Edits, Repair, Report, Verdict};
 use ados_store::{Reason, State};
 use serde::Serialize;
 
@@ -98,8 +98,29 @@ pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
         "attempts",
         output::table(&attempts.collect::<Vec<_>>()).lines().map(String::from).collect(),
     );
+    section("cannot be undone", report.lasting.iter().map(|effect| brief(effect, 200)).collect());
     section("next", next_steps(repair, &report, context));
     lines.join("\n")
+}
+
+/// The commands in full, since a person approves them by these lines.
+pub(crate) fn describe_commands(attempt: &Attempt) -> Vec<String> {
+    let mut lines = Vec::new();
+    for proposed in &attempt.commands {
+        let folder = proposed.folder.to_string_lossy();
+        let place =
+            if matches!(&*folder, "" | ".") { "".into() } else { format!(" in {}", safe(&folder)) };
+        lines.push(format!("{BOLD}runs{place}:{BOLD:#} {}", safe(&proposed.command.to_string())));
+        let lasting = proposed.lasting.iter();
+        lines.extend(
+            lasting.map(|effect| format!("{WARY}cannot be undone:{WARY:#} {}", safe(effect))),
+        );
+    }
+    let caution = attempt.caution.iter();
+    lines.extend(
+        caution.map(|why| format!("{WARY}needs a person's approval:{WARY:#} {}", safe(why))),
+    );
+    lines
 }
 
 pub(crate) fn describe_error(file: Option<&str>, line: Option<u32>, message: &str) -> String {
@@ -212,6 +233,7 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
         Cause::WantsInput => {
             "give the command a flag that skips the question, or run it with `ados run`".into()
         }
+        Cause::NeedsPerson(needs) => needs.to_do.clone(),
         Cause::ProposerFailed { hint, .. } | Cause::CannotWrite { hint, .. } => hint.clone()?,
         Cause::CannotRollBack => format!(
             "`ados checkpoint restore {}` gives the files as they were before it, without the later edits too",

@@ -1,0 +1,87 @@
+//! A proposal's commands. What they write is found by comparing with a checkpoint taken just
+//! before them, and joins the attempt's change.
+
+use std::path::Path;
+use std::time::SystemTime;
+
+use ados_store::{NewSession, Session, Watch};
+use ados_workspace::Change;
+
+use crate::event::{Event, Judgement};
+use crate::history::Attempt;
+use crate::propose::{ProposedCommand, Source};
+use crate::running::like;
+use crate::{Result, Setup, Worker};
+
+/// All that a package manager writes outside its own folders.
+const MANIFEST_ENDINGS: &[&str] =
+    &[".toml", ".lock", ".json", ".txt", ".yaml", ".yml", "go.mod", "go.sum", "Pipfile"];
+
+impl Worker<'_> {
+    pub(crate) fn run_commands(&mut self, attempt: &Attempt, setup: &Setup) -> Result<()> {
+        let moment = format!("before the commands of attempt {}", attempt.number);
+        let Some(checkpoint) = self.checkpoint(&moment)? else {
+            let why = "the project is too large for a checkpoint, so a command could not be undone";
+            return self.record(Event::Judged(Judgement::rejected(why.into())));
+        };
+        self.record(Event::CommandsStarting { checkpoint: checkpoint.clone() })?;
+        let mut failure = None;
+        for (index, proposed) in attempt.commands.iter().enumerate() {
+            let session = &self.repair.session;
+            let new = NewSession {
+                command: proposed.command.clone(),
+                cwd: session.project.join(&proposed.folder).components().collect(),
+                watch: Watch::default(),
+                ..like(session)
+            };
+            let run = self.create_run(new, setup)?;
+            self.record(Event::CommandStarted { run: run.id.clone(), index })?;
+            let result = self.see_through(&run, setup)?;
+            if !result.passed {
+                let cause = result.diagnosis.errors.first().map_or("", |root| &root.message);
+                failure = Some(format!("`{}` failed: {cause}", proposed.command));
+                break;
+            }
+        }
+        let written = self.written_since(&checkpoint, attempt)?;
+        self.record(Event::CommandsEnded { written })?;
+        failure.map_or(Ok(()), |why| self.record(Event::Judged(Judgement::rejected(why))))
+    }
+
+    /// Accounts for commands whose worker died. What is newer than their end is someone else's.
+    pub(crate) fn settle_commands(&mut self) -> Result<()> {
+        let Some(attempt) = self.repair.history.attempts.last().cloned() else { return Ok(()) };
+        let Some(checkpoint) = &attempt.commands_from else { return Ok(()) };
+        let run = attempt.command_runs.last().and_then(|run| self.repair.sessions.get(run).ok());
+        let ended = run.and_then(|run: Session| run.ended_at).map(SystemTime::from);
+        let root = self.workspace.root();
+        // A deletion shows in the time of its folder.
+        let changed_at = |path: &Path| {
+            root.join(path)
+                .ancestors()
+                .find_map(|path| path.symlink_metadata().ok()?.modified().ok())
+        };
+        let written = self
+            .written_since(checkpoint, &attempt)?
+            .only(|path| changed_at(path).is_some_and(|time| Some(time) <= ended));
+        self.record(Event::CommandsEnded { written })
+    }
+
+    fn written_since(&self, checkpoint: &str, attempt: &Attempt) -> Result<Change> {
+        let written = self.workspace.changes_since(&self.workspace.find_checkpoint(checkpoint)?)?;
+        let is_lasting = |proposed: &ProposedCommand| proposed.lasting.is_some();
+        if attempt.source == Source::Model || !attempt.commands.iter().all(is_lasting) {
+            return Ok(written);
+        }
+        // An install takes long enough for the user to save a file. And to take back the files of a
+        // fetched repository, without its `.git`, would leave it looking emptied by hand.
+        let root = self.workspace.root();
+        let is_fetched = |path: &Path| {
+            path.ancestors().any(|folder| folder != "" && root.join(folder).join(".git").exists())
+        };
+        let is_manifest = |path: &Path| {
+            MANIFEST_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending))
+        };
+        Ok(written.only(|path| is_manifest(path) && !is_fetched(path)))
+    }
+}
