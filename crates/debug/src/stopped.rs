@@ -163,13 +163,23 @@ impl Stopped {
 
     /// Runs code in a frame. The stop interrupts it after `limit`.
     pub fn evaluate(&mut self, frame: &Frame, code: &str, limit: Duration) -> Result<Ran> {
+        self.run("evaluate", frame, code, limit)
+    }
+
+    /// Runs code in a forked copy of a Python program, which is thrown away. What the code does
+    /// outside the process is real.
+    pub fn try_in_fork(&mut self, frame: &Frame, code: &str, limit: Duration) -> Result<Ran> {
+        self.run("ados/try", frame, code, limit)
+    }
+
+    fn run(&mut self, command: &str, frame: &Frame, code: &str, limit: Duration) -> Result<Ran> {
         let arguments = json!({
             "expression": code,
             "frameId": frame.id,
             "context": "watch",
             "timeout": limit.as_secs_f64(),
         });
-        let request = self.send("evaluate", arguments)?;
+        let request = self.send(command, arguments)?;
         let response = self.client.response(request, limit.saturating_add(PATIENCE));
         let response = response.map_err(|error| self.lost(error))?;
         let ran = self.ran(response)?;

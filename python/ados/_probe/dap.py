@@ -164,6 +164,11 @@ class Server:
         if command == "disconnect":
             self._disconnect(client, reply)
             return None
+        if command == "ados/try":
+            from . import trial
+
+            await trial.serve(arguments, self._frame(arguments), reply)
+            return None
         if command == "evaluate":
             reply.body.update(result="", variablesReference=0)
             value = await self._run(arguments["expression"], arguments, reply)

@@ -33,6 +33,7 @@ const FILES: &[(&str, &str)] = embed![
     "stepping.py",
     "stop.py",
     "terminal.py",
+    "trial.py",
     "variables.py",
     "waiting.py",
 ];

@@ -5,6 +5,7 @@ mod eval;
 mod proceed;
 mod stack;
 mod target;
+mod trial;
 mod vars;
 
 use std::process::ExitCode;
@@ -26,6 +27,8 @@ enum Action {
     Vars(vars::Args),
     /// Run code in a frame, and print the value of its last expression
     Eval(eval::Args),
+    /// Run Python code in a copy of the stopped process, and throw the copy away
+    Try(trial::Args),
     /// Answer an order, and let the program go on
     Answer(answer::Args),
     /// Let the program go on
@@ -37,6 +40,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Action::Stack(args) => stack::run(args, context),
         Action::Vars(args) => vars::run(args, context),
         Action::Eval(args) => eval::run(args, context),
+        Action::Try(args) => trial::run(args, context),
         Action::Answer(args) => answer::run(args, context),
         Action::Continue(args) => proceed::run(args, context),
     }

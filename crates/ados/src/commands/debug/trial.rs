@@ -1,0 +1,33 @@
+use std::process::ExitCode;
+use std::time::Duration;
+
+use super::target::{FrameArgument, Target, attach, read_code};
+use crate::arguments;
+use crate::context::Context;
+use crate::error::Result;
+use crate::view::stop;
+
+#[derive(clap::Args)]
+#[command(after_help = "The program's memory and file positions stay as they are. What the code \
+                        does to files, databases or the network is real. Exits 1 if the code raised.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// An expression or statements; `-` reads them from standard input
+    #[arg(allow_hyphen_values = true)]
+    code: String,
+    #[command(flatten)]
+    frame: FrameArgument,
+    /// End the copy after this long
+    #[arg(long, value_name = "TIME", default_value = "30s", value_parser = arguments::time_limit)]
+    timeout: Duration,
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let Args { target, code, frame, timeout } = args;
+    let code = read_code(code)?;
+    let (mut stopped, _) = attach(&target, context)?;
+    let frame = stopped.frame(frame.frame)?;
+    let ran = stopped.try_in_fork(&frame, &code, timeout)?;
+    stop::print_evaluation(context, &stopped.stop, &ran)
+}
