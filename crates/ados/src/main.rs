@@ -7,6 +7,7 @@ mod config;
 mod console;
 mod context;
 mod error;
+mod log_file;
 mod output;
 mod view;
 mod watching;

@@ -5,6 +5,7 @@ use std::{env, thread};
 
 use ados_model::{Client, ModelConfig};
 use ados_redact::Redactor;
+use ados_repair::memory::Replay;
 use ados_repair::propose::{ModelProposer, Proposer, Rules};
 use ados_repair::{Options, Setup, Worker};
 use ados_session::Signals;
@@ -29,7 +30,8 @@ pub(crate) fn setup(options: Options, context: &Context) -> Result<Setup> {
         }
         (None, configured) => configured.clone(),
     };
-    let mut proposers: Vec<Box<dyn Proposer>> = vec![Box::new(Rules::new())];
+    let mut proposers: Vec<Box<dyn Proposer>> =
+        vec![Box::new(Replay::new(context.home()?.clone())), Box::new(Rules::new())];
     if let Some(model) = model {
         proposers.push(Box::new(ModelProposer::new(
             Client::new(&model)?,

@@ -19,7 +19,10 @@ impl Worker<'_> {
                 self.apply(&attempt, &change)
             }
             (Stage::Edited, _) => self.run_commands(&attempt, setup),
-            (Stage::Applied, None) => self.run(Purpose::Attempt, setup),
+            (Stage::Applied, None) => match self.try_alone(&attempt, setup)? {
+                true => Ok(()),
+                false => self.run(Purpose::Attempt, setup),
+            },
             (Stage::Applied, Some(result)) => {
                 let states = self.repair.history.comparable_states();
                 let before = states.last().map_or(&[][..], |state| &state.diagnosis.errors);

@@ -24,6 +24,7 @@ impl<'a> Worker<'a> {
             self.record(Event::Reverted)?;
             return Err(error.into());
         }
+        self.remember()?;
         Ok(self.repair)
     }
 
@@ -35,6 +36,7 @@ impl<'a> Worker<'a> {
         if !changes.is_empty() {
             self.write(|workspace| workspace.revert(&changes))?;
             self.record(Event::Undone)?;
+            self.remember()?;
         }
         Ok((self.close()?, files))
     }
@@ -79,6 +81,7 @@ impl<'a> Worker<'a> {
             };
             self.record(event)?;
         }
+        self.remember()?;
         match cause {
             _ if verdict.passes() => self.publish(State::Completed, None)?,
             Some(Cause::Closed) => self.publish(State::Failed, Some(Reason::Killed))?,

@@ -80,6 +80,14 @@ pub enum Event {
     CommandsEnded {
         written: Change,
     },
+    TryingAlone {
+        run: String,
+        test: String,
+    },
+    TriedAlone {
+        time: Duration,
+        failed: bool,
+    },
     /// A file changed after the preview, so the known failure may be out of date.
     Outdated,
     Judged(Judgement),
@@ -109,6 +117,8 @@ pub struct Options {
     pub run_time: Option<Duration>,
     /// How many runs in a row must pass.
     pub passes: Option<u32>,
+    /// The errors of a log from elsewhere, which the first run must reproduce.
+    pub logged: Vec<ados_diagnose::Error>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -141,7 +151,7 @@ pub struct RunResult {
     pub snapshots: Vec<Snapshot>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Judgement {
     pub outcome: Outcome,
     pub why: String,
@@ -187,6 +197,7 @@ pub enum Cause {
     Time(Duration),
     WantsInput,
     NeedsPerson(NeedsPerson),
+    OtherFailure { logged: String },
     ProposerFailed { message: String, hint: Option<String> },
     CannotWrite { message: String, hint: Option<String> },
     CannotRollBack,
@@ -201,6 +212,10 @@ impl RunResult {
 }
 
 impl Judgement {
+    pub(crate) fn declined() -> Self {
+        Self::rejected("the user declined it".into())
+    }
+
     pub(crate) fn rejected(why: String) -> Self {
         Self { outcome: Outcome::Rejected, why }
     }
@@ -240,6 +255,9 @@ impl fmt::Display for Cause {
             Self::ModelCalls(limit) => write!(f, "the limit on model calls ({limit}) is reached"),
             Self::Time(limit) => write!(f, "the limit on the repair's time ({limit:?}) is reached"),
             Self::WantsInput => f.write_str("the command waits for someone to type"),
+            Self::OtherFailure { logged } => {
+                write!(f, "the failure here is not the log's, which is: {logged}")
+            }
             Self::NeedsPerson(needs) => f.write_str(&needs.what),
             Self::ProposerFailed { message, .. } | Self::CannotWrite { message, .. } => {
                 f.write_str(message)

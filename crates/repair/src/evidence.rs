@@ -63,7 +63,7 @@ pub(crate) fn result_of(
     })
 }
 
-fn redact_error(error: &mut ados_diagnose::Error, redactor: &Redactor) {
+pub(crate) fn redact_error(error: &mut ados_diagnose::Error, redactor: &Redactor) {
     for text in [&mut error.message, &mut error.detail].into_iter().chain(&mut error.test) {
         *text = redactor.redact(text).into();
     }

@@ -54,6 +54,8 @@ pub struct Attempt {
     pub commands: Vec<ProposedCommand>,
     /// The sessions of those that were started.
     pub command_runs: Vec<String>,
+    /// The run of the failing test alone.
+    pub alone: Option<String>,
     /// Why `--yes` is not enough.
     pub caution: Option<String>,
     pub checkpoint: Option<String>,
@@ -98,7 +100,7 @@ impl History {
                 if self.open_attempt().is_some_and(|attempt| attempt.stage != Stage::Proposed) {
                     self.update(|attempt| {
                         (attempt.stage, attempt.result) = (Stage::Approved, None);
-                        attempt.change.clone_from(&attempt.planned);
+                        (attempt.change, attempt.alone) = (attempt.planned.clone(), None);
                     });
                 }
             }
@@ -133,6 +135,7 @@ impl History {
                     commands,
                     command_runs: Vec::new(),
                     commands_from: None,
+                    alone: None,
                     caution,
                 })
             }
@@ -155,6 +158,8 @@ impl History {
                 (attempt.stage, attempt.commands_from) = (Stage::Applied, None);
                 attempt.change = attempt.planned.as_ref().map(|edits| edits.followed_by(&written));
             }),
+            Event::TryingAlone { run, .. } => self.update(|attempt| attempt.alone = Some(run)),
+            Event::TriedAlone { time, .. } => self.time += time,
             Event::Outdated => {
                 self.run_due = Some(Purpose::Refresh);
                 self.add(Event::RolledBack);
@@ -195,6 +200,11 @@ impl History {
     /// The latest run of the project with the attempts that were kept.
     pub fn current(&self) -> Option<&RunResult> {
         self.states.last()
+    }
+
+    /// How long the next run is likely to take, if that is long.
+    pub fn dear_time(&self) -> Option<Duration> {
+        self.current().map(|run| run.time).filter(|time| is_dear(*time))
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
@@ -333,6 +343,10 @@ impl Attempt {
 
     pub fn is_kept(&self) -> bool {
         self.outcome().is_some_and(Outcome::is_kept)
+    }
+
+    pub(crate) fn awaits_run(&self) -> bool {
+        self.stage == Stage::Applied && self.result.is_none()
     }
 
     /// What the commands that were started did that can't be undone.

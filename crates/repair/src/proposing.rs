@@ -6,6 +6,7 @@ use ados_workspace::{Change, Error as WorkspaceError};
 
 use crate::event::{Cause, Event, Judgement};
 use crate::history::{Attempt, History};
+use crate::memory::Recalled;
 use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Tried};
 use crate::{Limits, Result, Setup, Worker};
 
@@ -37,8 +38,9 @@ impl Worker<'_> {
     fn ask(&mut self, proposer: &mut dyn Proposer, limits: Limits) -> Result<Option<Cause>> {
         let (session, history) = (&self.repair.session, &self.repair.history);
         let Some(current) = history.current() else { return Ok(Some(Cause::NoProposal)) };
-        let tried =
-            history.tried().map(|attempt| self.describe(attempt)).collect::<Result<Vec<_>>>()?;
+        let recalled = self.recall(proposer.model().is_some())?;
+        let own = history.tried().map(|attempt| self.describe(attempt));
+        let tried = recalled.tried().map(Ok).chain(own).collect::<Result<Vec<_>>>()?;
         let asked = Instant::now();
         let offer = proposer.propose(&Failure {
             root: &session.project,
@@ -46,7 +48,7 @@ impl Worker<'_> {
             command: &session.command.to_string(),
             tool_env: &session.tool_env,
             snapshots: &current.snapshots,
-            similar: &[],
+            similar: &recalled.similar,
             diagnosis: &current.diagnosis,
             hint: history.options.hint.as_deref(),
             tried: &tried,
@@ -66,13 +68,14 @@ impl Worker<'_> {
             let (what, to_do) = (self.redact(&needs.what), self.redact(&needs.to_do));
             return Ok(Some(Cause::NeedsPerson(NeedsPerson { what, to_do })));
         }
-        let planned = self.first_untried(offer.proposals, proposer.model().is_some())?;
+        let (mut remark, is_model) = (offer.remark, proposer.model().is_some());
+        let planned = self.first_untried(offer.proposals, is_model, &recalled, &mut remark)?;
         let source = proposer.source();
         self.record(Event::Answered {
             source,
             usage: offer.usage,
             time: asked.elapsed(),
-            remark: offer.remark.map(|remark| self.redact(&remark)),
+            remark: remark.map(|remark| self.redact(&remark)),
             exhausted: planned.is_none() && !offer.ask_again,
         })?;
         if let Some((proposal, change)) = planned {
@@ -97,6 +100,8 @@ impl Worker<'_> {
         &self,
         proposals: Vec<Proposal>,
         tell_of_repeats: bool,
+        recalled: &Recalled,
+        remark: &mut Option<String>,
     ) -> Result<Option<Planned>> {
         for proposal in proposals {
             let change = match self.workspace.plan(&proposal.edits) {
@@ -117,7 +122,14 @@ impl Worker<'_> {
                 }
             };
             match self.repair.history.tried().find(is_same) {
-                None => return Ok(Some((proposal, change))),
+                None => match change.as_ref().ok().and_then(|it| recalled.objection(&proposal, it))
+                {
+                    None => return Ok(Some((proposal, change))),
+                    Some(why) if tell_of_repeats => return Ok(Some((proposal, Err(why)))),
+                    Some(why) => {
+                        *remark = Some(format!("passed over: {}, since {why}", proposal.summary))
+                    }
+                },
                 Some(earlier) if tell_of_repeats => {
                     return Ok(Some((
                         proposal,

@@ -15,6 +15,8 @@ pub struct Report<'a> {
     pub verdict: Option<Verdict>,
     /// How a pass was shown.
     pub proof: Option<&'static str>,
+    /// Whether the first run failed as the log of `--from` did.
+    pub reproduced: Option<bool>,
     /// Why the repair stopped short of a pass.
     pub stopped: Option<String>,
     pub edits: Edits,
@@ -59,6 +61,8 @@ pub struct AttemptReport<'a> {
     pub outcome: Option<Outcome>,
     pub why: Option<&'a str>,
     pub run: Option<&'a str>,
+    /// Of the failing test alone.
+    pub test_run: Option<&'a str>,
     pub checkpoint: Option<&'a str>,
     pub fixed: Vec<ErrorReport<'a>>,
     pub remaining: Vec<ErrorReport<'a>>,
@@ -99,6 +103,7 @@ impl History {
         Report {
             verdict: self.verdict(),
             proof: self.verdict().is_some_and(Verdict::passes).then_some("rerun"),
+            reproduced: self.reproduced(),
             stopped: self
                 .conclusion
                 .as_ref()
@@ -158,6 +163,7 @@ impl History {
             outcome: attempt.outcome(),
             why: attempt.judgement.as_ref().map(|judgement| judgement.why.as_str()),
             run: attempt.result.as_ref().map(|run| run.run.as_str()),
+            test_run: attempt.alone.as_deref(),
             checkpoint: attempt.checkpoint.as_deref(),
             fixed: split(before, after.unwrap_or(before)).1,
             remaining,

@@ -31,6 +31,8 @@ pub trait Front {
     fn show(&mut self, event: &Event, repair: &Repair<'_>);
     /// About the attempt that awaits approval.
     fn approve(&mut self, repair: &Repair<'_>) -> Decision;
+    /// About one more run that is likely to take this long. No pauses the repair.
+    fn may_run(&mut self, expected: Duration) -> bool;
     /// About the progress of a partial repair.
     fn keep(&mut self, repair: &Repair<'_>) -> bool;
 }
@@ -146,11 +148,7 @@ impl<'a> Worker<'a> {
         if self.repair.history.awaiting_approval().is_none() {
             return Err(Error::NothingPending(self.repair.session.id.clone()));
         }
-        self.record(if approved {
-            Event::Approved
-        } else {
-            Event::Judged(Judgement::rejected("the user declined it".into()))
-        })
+        self.record(if approved { Event::Approved } else { Event::Judged(Judgement::declined()) })
     }
 
     /// Goes on until the repair has ended, or is paused for approval.
@@ -165,18 +163,20 @@ impl<'a> Worker<'a> {
         let may_confirm = setup.run_limit() / setup.passes() > 2;
         while self.repair.history.conclusion.is_none() {
             let history = &self.repair.history;
-            if let Some(purpose) =
-                history.run_due.filter(|&due| due != Purpose::Confirm || may_confirm)
+            let due = history.run_due.filter(|&due| due != Purpose::Confirm || may_confirm);
+            let awaits_run = history
+                .open_attempt()
+                .is_some_and(|attempt| attempt.awaits_run() && self.narrowed(attempt).is_none());
+            if let Some(expected) = history.dear_time().filter(|_| due.is_some() || awaits_run)
+                && !self.front.may_run(expected)
             {
+                return self.pause(Reason::Interrupted);
+            }
+            if let Some(purpose) = due {
                 self.run(purpose, &setup)?;
             } else if history.awaiting_approval().is_some() {
                 match self.front.approve(&self.repair) {
-                    Decision::Later => {
-                        let checkpoint = self.checkpoint("at a pause")?;
-                        self.record(Event::Paused { checkpoint })?;
-                        self.publish(State::Paused, Some(Reason::Approval))?;
-                        return Ok(self.repair);
-                    }
+                    Decision::Later => return self.pause(Reason::Approval),
                     decision => self.decide(decision == Decision::Yes)?,
                 }
             } else if history.open_attempt().is_some() {
@@ -185,11 +185,21 @@ impl<'a> Worker<'a> {
                 self.roll_back()?;
             } else if history.current().is_some_and(|run| run.passed) {
                 self.conclude(None)?;
+            } else if let Some(cause) = history.other_failure() {
+                self.conclude(Some(cause))?;
             } else if let Some(cause) = self.seek_proposal(&mut setup)? {
                 self.conclude(Some(cause))?;
             }
         }
         self.finish()
+    }
+
+    fn pause(mut self, reason: Reason) -> Result<Repair<'a>> {
+        let checkpoint = self.checkpoint("at a pause")?;
+        self.record(Event::Paused { checkpoint })?;
+        self.remember()?;
+        self.publish(State::Paused, Some(reason))?;
+        Ok(self.repair)
     }
 
     pub(crate) fn record(&mut self, event: Event) -> Result<()> {

@@ -15,6 +15,7 @@ use crate::{Error, Result};
 const MIGRATIONS: &[M<'static>] = &[
     M::up(include_str!("../migrations/1-sessions.sql")),
     M::up(include_str!("../migrations/2-watch.sql")),
+    M::up(include_str!("../migrations/3-memory.sql")),
 ];
 
 /// Writes take a millisecond, but hundreds of sessions may queue on a busy machine.

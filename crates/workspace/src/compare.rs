@@ -3,6 +3,7 @@
 //! A path that one side left out is no part of it: nothing is known of it there.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use crate::change::{Change, Step};
 use crate::checkpoint::Checkpoint;
@@ -29,6 +30,22 @@ impl Workspace {
         // Every path of `from` was looked for, ignored or not.
         now.ignored.clear();
         self.pinned(between(&from, &now))
+    }
+
+    /// A digest of the names, modes and contents of the files that `counts` picks in a checkpoint.
+    pub fn digest(
+        &self,
+        checkpoint: &Checkpoint,
+        counts: impl Fn(&Path) -> bool,
+    ) -> Result<String> {
+        let _hold = self.shadow.hold()?;
+        let mut digest = sha1_smol::Sha1::new();
+        let snapshot = Snapshot::load(&self.shadow, &checkpoint.reference())?;
+        for (path, version) in snapshot.files.iter().filter(|(path, _)| counts(path)) {
+            digest.update(path.bytes());
+            digest.update(format!("\0{}{}", version.mode, version.blob).as_bytes());
+        }
+        Ok(digest.digest().to_string())
     }
 
     fn pinned(&self, change: Change) -> Result<Change> {

@@ -1,6 +1,9 @@
+use std::env;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Duration;
 
+use ados_redact::Redactor;
 use ados_repair::{Options, Repair, Worker};
 use ados_store::{Kind, NewSession};
 
@@ -8,7 +11,7 @@ use crate::arguments::{self, CommandArguments};
 use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::progress::{Approval, Progress};
-use crate::working;
+use crate::{log_file, working};
 
 const EXIT_STATUS: &str = "\
 Exits 0 if the command passes in the end, 1 if not, 2 for bad usage or set-up, and 3 when paused for approval.";
@@ -25,7 +28,7 @@ pub(crate) struct Args {
     /// Show the first proposal and pause
     #[arg(long)]
     dry_run: bool,
-    /// Use rules only
+    /// Use memory and rules only
     #[arg(long, conflicts_with = "model")]
     no_model: bool,
     /// Ask this model, at the configured endpoint
@@ -34,6 +37,9 @@ pub(crate) struct Args {
     /// Something that the model should know
     #[arg(long, value_name = "TEXT")]
     hint: Option<String>,
+    /// Repair only if the failure is the one in this log; `-` is standard input
+    #[arg(long, value_name = "LOG")]
+    from: Option<PathBuf>,
     /// Keep the edits of a partial repair
     #[arg(long)]
     keep_progress: bool,
@@ -64,10 +70,11 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         .clone()
         .filter(|session| session.kind == Kind::Repair && !session.status.state.has_ended());
     let earlier = stored.clone().map(|repair| Repair::open(sessions, repair)).transpose()?;
-    let setup = working::setup(
-        args.options(earlier.map(|repair| repair.history.options).unwrap_or_default()),
-        context,
-    )?;
+    let mut options = args.options(earlier.map(|it| it.history.options).unwrap_or_default());
+    if let Some(log) = &args.from {
+        options.logged = errors_in(log, context)?;
+    }
+    let setup = working::setup(options, context)?;
 
     let mut progress = Progress::new(args.approval());
     let worker = match (stored, session, args.command.command()) {
@@ -84,6 +91,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     working::work(worker, setup, context)
 }
 
+fn errors_in(log: &Path, context: &Context) -> Result<Vec<ados_diagnose::Error>> {
+    let diagnosis = log_file::diagnose(log, ados_diagnose::Options::default().budget, context)?;
+    let errors = ados_repair::logged_errors(diagnosis, &Redactor::from_env(env::vars_os()));
+    match errors.is_empty() {
+        true => Err(CliError::new(format!("no error was found in {}", log.display()))
+            .with_hint("give the log of the step that failed, with its stderr")),
+        false => Ok(errors),
+    }
+}
+
 const NO_COMMAND: &str = "give a command as `ados fix -- PROGRAM ARG…` or `-c 'shell text'`, or a session from `ados ls`";
 
 impl Args {
@@ -97,6 +114,7 @@ impl Args {
             max_runs: self.max_runs.or(earlier.max_runs),
             run_time: self.timeout.or(earlier.run_time),
             passes: self.passes.or(earlier.passes),
+            logged: earlier.logged,
         }
     }
 

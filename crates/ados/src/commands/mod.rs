@@ -12,6 +12,7 @@ mod kill;
 mod listen;
 mod logs;
 mod ls;
+mod memory;
 mod pause;
 mod reject;
 mod resume;
@@ -87,6 +88,9 @@ pub(crate) enum Command {
     Value(value::Args),
     /// Delete old sessions and checkpoints, of every project
     Gc(gc::Args),
+    /// See and share what earlier repairs tried
+    #[command(subcommand)]
+    Memory(memory::Command),
     /// Save this project's files, and compare or go back later
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
@@ -118,6 +122,7 @@ impl Command {
             Self::Debug(args) => debug::run(args, context),
             Self::Listen(args) => listen::run(args, context),
             Self::Value(args) => value::run(args, context),
+            Self::Memory(command) => memory::run(command, context),
             Self::Gc(args) => gc::run(args, context),
             Self::Checkpoint(command) => checkpoint::run(command, context),
         }

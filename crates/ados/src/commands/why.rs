@@ -1,29 +1,18 @@
 //! `ados why`: the diagnosis of a session, a file or a pipe.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::os::fd::AsFd;
 use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use ados_diagnose::{Diagnosis, Options, Reader};
+use ados_diagnose::{Diagnosis, Options};
 use ados_repair::evidence;
-use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 
 use crate::context::Context;
-use crate::error::{CliError, Result};
-use crate::output;
-
-const GZIP: &[u8] = b"\x1f\x8b";
-/// How other packed logs start, and what unpacks each. Read as text, they would seem to be clean.
-const PACKED: &[(&[u8], &str, &str)] = &[
-    (b"PK\x03\x04", "zip", "unzip -p"),
-    (b"\xfd7zXZ", "xz", "xzcat"),
-    (b"\x28\xb5\x2f\xfd", "zstd", "zstdcat"),
-    (b"BZh9", "bzip2", "bzcat"),
-];
+use crate::error::Result;
+use crate::{log_file, output};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -38,9 +27,8 @@ pub(crate) struct Args {
 pub(crate) fn run(Args { source, budget }: Args, context: &Context) -> Result<ExitCode> {
     let source = source.unwrap_or_else(|| if is_input_redirected() { "-" } else { "last" }.into());
     let diagnosis = match source.to_str() {
-        Some("-") => of_log("standard input", Ok(io::stdin().lock()), budget, context)?,
-        Some(id) if is_session(id, context) => of_session(id, budget, context)?,
-        _ => of_log(&source.display().to_string(), File::open(&source), budget, context)?,
+        Some(id) if id != "-" && is_session(id, context) => of_session(id, budget, context)?,
+        _ => log_file::diagnose(&source, budget, context)?,
     };
     match context.json {
         true => output::json(&diagnosis)?,
@@ -72,52 +60,4 @@ fn of_session(id: &str, budget: usize, context: &Context) -> Result<Diagnosis> {
         output::note(format_args!("session {} has not ended; this is its log so far", run.id));
     }
     Ok(evidence::diagnose_run(sessions, &run, budget)?)
-}
-
-fn of_log(
-    name: &str,
-    log: io::Result<impl Read>,
-    budget: usize,
-    context: &Context,
-) -> Result<Diagnosis> {
-    let unreadable = |error: io::Error| {
-        CliError::new(format!("cannot read {name}: {error}"))
-            .with_hint("give a whole log file, a session from `ados ls`, or `-` for standard input")
-    };
-    let mut log = log.map_err(unreadable)?;
-    let mut start = Vec::new();
-    log.by_ref().take(8).read_to_end(&mut start).map_err(unreadable)?;
-    if let Some((_, format, unpack)) = PACKED.iter().find(|(magic, ..)| start.starts_with(magic)) {
-        return Err(CliError::new(format!(
-            "{name} is packed with {format}, and only gzip is read"
-        ))
-        .with_hint(format!("unpack it: {unpack} FILE | ados why")));
-    }
-    if start.is_empty() {
-        output::note(format_args!(
-            "{} is empty; was the command's stderr kept (2>&1)?",
-            output::safe(name)
-        ));
-    }
-
-    let mut reader = Reader::new(Options { budget, failed: None });
-    let log = start.as_slice().chain(log);
-    match start.starts_with(GZIP) {
-        true => feed(&mut reader, MultiGzDecoder::new(log)),
-        false => feed(&mut reader, log),
-    }
-    .map_err(unreadable)?;
-    let mut diagnosis = reader.finish();
-    evidence::locate_files(&mut diagnosis, &context.project, &context.cwd);
-    Ok(diagnosis)
-}
-
-/// UTF-16 with a byte order mark becomes UTF-8. All else passes unchanged.
-fn feed(reader: &mut Reader, log: impl Read) -> io::Result<()> {
-    let mut text = DecodeReaderBytesBuilder::new().utf8_passthru(true).build(log);
-    let mut buffer = vec![0; 64 << 10];
-    while let count @ 1.. = text.read(&mut buffer)? {
-        reader.feed(&buffer[..count]);
-    }
-    Ok(())
 }

@@ -1,6 +1,7 @@
 //! A repair as it happens, on stderr, and the questions that it asks.
 
 use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
 use ados_diagnose::Diagnosis;
 use ados_repair::{Attempt, Decision, Event, Front, Outcome, Purpose, Repair, RunResult};
@@ -25,11 +26,13 @@ pub(crate) struct Progress {
     approval: Approval,
     /// The number of the last attempt whose diff was shown.
     previewed: usize,
+    /// The user has just agreed to a long run, and nothing has been run since.
+    expects_run: bool,
 }
 
 impl Progress {
     pub(crate) fn new(approval: Approval) -> Self {
-        Self { approval, previewed: 0 }
+        Self { approval, previewed: 0, expects_run: true }
     }
 
     fn preview(&mut self, attempt: &Attempt, repair: &Repair<'_>) {
@@ -76,7 +79,13 @@ impl Front for Progress {
                     show_root_error(&stored.diagnosis);
                 }
             }
+            Event::TryingAlone { run, test } => {
+                self.expects_run = false;
+                let test = output::brief(test, 120);
+                output::note(format_args!("{DIM}running {test} alone (run {run}){DIM:#}"));
+            }
             Event::RunStarted { run, purpose } => {
+                self.expects_run = false;
                 let action = match purpose {
                     Purpose::First | Purpose::Stored => "running it",
                     Purpose::Confirm => "running it once more, unchanged",
@@ -134,12 +143,23 @@ impl Front for Progress {
     fn approve(&mut self, repair: &Repair<'_>) -> Decision {
         let Some(attempt) = repair.history.awaiting_approval() else { return Decision::Later };
         self.preview(attempt, repair);
+        let question = match repair.history.dear_time() {
+            Some(time) => format!("Apply this? The last run took {}.", output::duration(time)),
+            None => "Apply this?".into(),
+        };
+        self.expects_run = true;
         match self.approval {
             Approval::Always if attempt.caution.is_none() => Decision::Yes,
             Approval::Never => Decision::Later,
-            Approval::Ask | Approval::Always => ask("Apply this?")
+            Approval::Ask | Approval::Always => ask(&question)
                 .map_or(Decision::Later, |yes| if yes { Decision::Yes } else { Decision::No }),
         }
+    }
+
+    fn may_run(&mut self, expected: Duration) -> bool {
+        let question =
+            format!("Run the whole command? It last took {}.", output::duration(expected));
+        self.expects_run || self.approval != Approval::Ask || ask(&question) != Some(false)
     }
 
     fn keep(&mut self, repair: &Repair<'_>) -> bool {

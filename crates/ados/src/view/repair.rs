@@ -143,6 +143,9 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
     };
     let stopped = safe(report.stopped.as_deref().unwrap_or_default());
     let meaning = match verdict {
+        Verdict::Passing if report.reproduced == Some(false) && history.states.len() == 1 => {
+            "the command passes here, so the log's failure was not reproduced".into()
+        }
         Verdict::Passing if history.states.len() > 1 => {
             "the command passes now, after changes that are not the repair's".into()
         }
@@ -222,6 +225,9 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
         Category::Timeout => Some("if the command is only slow, give it longer with --timeout"),
         _ => None,
     });
+    if report.reproduced == Some(false) {
+        return Some("compare the commit, the tools' versions and the variables with those of the log; without --from, `fix` repairs what fails here".into());
+    }
     if report.verdict == Some(Verdict::Flaky) {
         return Some("if the failed run left a half-made file that the second took as up to date, try from a clean build".into());
     }
@@ -239,7 +245,7 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
             "`ados checkpoint restore {}` gives the files as they were before it, without the later edits too",
             report.attempts.last()?.checkpoint?
         ),
-        Cause::Closed => return None,
+        Cause::Closed | Cause::OtherFailure { .. } => return None,
         Cause::NoProposal => match outside_the_files {
             Some(advice) => advice.into(),
             None if report.model_calls > 0 => {

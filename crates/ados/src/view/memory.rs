@@ -1,0 +1,84 @@
+//! Entries of memory, for people and as JSON.
+
+use std::path::Path;
+
+use ados_repair::Outcome;
+use ados_repair::memory::Entry;
+use ados_repair::propose::Source;
+use ados_store::Standing;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::repair::describe_error;
+use crate::output::{self, BOLD, brief};
+
+#[derive(Serialize)]
+pub(crate) struct EntryJson<'a> {
+    id: &'a str,
+    at: Timestamp,
+    standing: Standing,
+    imported: bool,
+    repair: Option<&'a str>,
+    project: Option<&'a Path>,
+    command: &'a str,
+    message: &'a str,
+    file: Option<&'a str>,
+    test: Option<&'a str>,
+    fingerprint: &'a str,
+    source: Source,
+    summary: &'a str,
+    outcome: Outcome,
+    why: &'a str,
+    patch: String,
+}
+
+impl<'a> EntryJson<'a> {
+    pub(crate) fn list(entries: &'a [Entry]) -> Vec<Self> {
+        entries.iter().map(Self::new).collect()
+    }
+
+    fn new(entry: &'a Entry) -> Self {
+        let lesson = &entry.entry;
+        Self {
+            id: &entry.id,
+            at: entry.at,
+            standing: entry.standing,
+            imported: entry.repair.is_none(),
+            repair: entry.repair.as_deref(),
+            project: entry.project.as_deref(),
+            command: &lesson.command,
+            message: &lesson.error.message,
+            file: lesson.error.file.as_deref(),
+            test: lesson.error.test.as_deref(),
+            fingerprint: &entry.fingerprint,
+            source: lesson.source,
+            summary: &lesson.summary,
+            outcome: lesson.outcome,
+            why: &lesson.why,
+            patch: lesson.patch(),
+        }
+    }
+}
+
+/// Three lines: how it stands, the error, and what was tried.
+pub(crate) fn describe(entry: &Entry) -> String {
+    let lesson = &entry.entry;
+    let age = Timestamp::now().duration_since(entry.at).try_into().unwrap_or_default();
+    let origin = match &entry.project {
+        Some(project) => format!("in {}", brief(&project.to_string_lossy(), 60)),
+        None => "imported".into(),
+    };
+    let result = match entry.standing {
+        Standing::Failed => format!(" ({}: {})", lesson.outcome, brief(&lesson.why, 80)),
+        _ => String::new(),
+    };
+    format!(
+        "{BOLD}{}{BOLD:#}  {}, {} ago, {origin}\n  {}\n  {}: {}{result}",
+        entry.id,
+        entry.standing,
+        output::duration(age),
+        describe_error(lesson.error.file.as_deref(), None, &brief(&lesson.error.message, 120)),
+        lesson.source,
+        brief(&lesson.summary, 120),
+    )
+}
