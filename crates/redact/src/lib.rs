@@ -1,6 +1,8 @@
 //! Takes secrets out of text: the values of secret-looking variables, and strings with the shape of
 //! a key, a token or a password. No I/O.
 
+mod files;
+mod locals;
 mod shapes;
 mod variables;
 
@@ -9,8 +11,27 @@ use std::ffi::OsString;
 use std::fmt;
 use std::ops::Range;
 
+pub use variables::is_secret_name;
+
 /// What stands in for a secret.
 pub const MASK: &str = "[redacted]";
+
+/// Stand-ins that people put where a password goes. To mask them would mask ordinary words.
+const STAND_INS: &[&str] = &[
+    "changeme",
+    "default",
+    "development",
+    "example",
+    "localhost",
+    "password",
+    "postgres",
+    "secret",
+    "testing",
+    MASK,
+];
+
+/// The least of a value that is known again when the rest was cut off, in bytes.
+const LEAST_PIECE: usize = 6;
 
 /// Cheap to make: patterns are compiled once a process, by the first call of `redact`.
 #[derive(Clone, Default)]
@@ -21,21 +42,47 @@ pub struct Redactor {
 
 impl Redactor {
     pub fn from_env(vars: impl IntoIterator<Item = (OsString, OsString)>) -> Self {
-        let mut values = Vec::new();
+        let mut redactor = Self::default();
         for (name, value) in vars {
-            let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-            values.extend(variables::secrets(&name, &value).map(str::to_owned));
+            redactor.learn(variables::secrets(&name.to_string_lossy(), &value.to_string_lossy()));
         }
-        values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        values.dedup();
-        Self { values }
+        redactor
+    }
+
+    /// Adds the secrets in a file such as `.env`, so that they are masked wherever they turn up.
+    pub fn learn_file(&mut self, text: &str) {
+        let values =
+            files::settings(text).flat_map(|(name, value)| variables::secrets(name, value));
+        self.learn(values.filter(|value| is_real(value)));
+    }
+
+    /// The same for a program's variable, with its value as the language prints it.
+    pub fn learn_local(&mut self, name: &str, value: &str) {
+        let values = locals::find(name, value).into_iter().map(|secret| &value[secret]);
+        self.learn(values.filter(|value| value.len() >= variables::MIN_LEN && is_real(value)));
+    }
+
+    fn learn<'a>(&mut self, values: impl Iterator<Item = &'a str>) {
+        self.values.extend(values.map(str::to_owned));
+        self.values.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        self.values.dedup();
     }
 
     /// Replaces each secret with [`MASK`]. Line ends stay, so line numbers still hold.
     pub fn redact<'a>(&self, text: &'a str) -> Cow<'a, str> {
-        let mut secrets = shapes::find(text);
+        self.redact_with(text, Vec::new())
+    }
+
+    /// Redacts the printed value of a program's variable, by the variable's name too.
+    pub fn redact_local<'a>(&self, name: &str, value: &'a str) -> Cow<'a, str> {
+        self.redact_with(value, locals::find(name, value))
+    }
+
+    fn redact_with<'a>(&self, text: &'a str, mut secrets: Vec<Range<usize>>) -> Cow<'a, str> {
+        secrets.extend(shapes::find(text));
         for value in &self.values {
             secrets.extend(text.match_indices(value).map(|(at, _)| at..at + value.len()));
+            secrets.extend(pieces(text, value));
         }
         if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(mask(text, secrets)) }
     }
@@ -50,6 +97,32 @@ impl fmt::Debug for Redactor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "Redactor({} values)", self.values.len())
     }
+}
+
+fn is_real(value: &str) -> bool {
+    !value.starts_with("${") && !STAND_INS.iter().any(|word| value.eq_ignore_ascii_case(word))
+}
+
+/// What is left of a value on either side of an ellipsis, as pytest and debuggers print it.
+fn pieces(text: &str, value: &str) -> Vec<Range<usize>> {
+    let cuts = || value.char_indices().map(|(at, _)| value.split_at(at));
+    let mut found = Vec::new();
+    for (at, _) in text.match_indices(&value[..value.ceil_char_boundary(LEAST_PIECE)]) {
+        let is_cut = |(start, _): &(&str, &str)| {
+            let rest = text[at..].strip_prefix(start).filter(|_| start.len() >= LEAST_PIECE);
+            rest.is_some_and(|rest| rest.starts_with("...") || rest.starts_with('…'))
+        };
+        found.extend(cuts().find(is_cut).map(|(start, _)| at..at + start.len()));
+    }
+    let end = &value[value.floor_char_boundary(value.len().saturating_sub(LEAST_PIECE))..];
+    for until in text.match_indices(end).map(|(at, end)| at + end.len()) {
+        let is_cut = |(_, end): &(&str, &str)| {
+            let before = text[..until].strip_suffix(end).filter(|_| end.len() >= LEAST_PIECE);
+            before.is_some_and(|before| before.ends_with("...") || before.ends_with('…'))
+        };
+        found.extend(cuts().find(is_cut).map(|(_, end)| until - end.len()..until));
+    }
+    found
 }
 
 /// Secrets that overlap share one mask, so that no piece of either is left.

@@ -18,11 +18,17 @@ const TOKENS: &[&str] = &[
     r"pypi-AgE[\w-]{30,}",          // PyPI
     r"dckr_pat_[\w-]{20,}",         // Docker Hub
     r"SG\.[\w-]{20,}\.[\w-]{20,}",  // SendGrid
+    r"(?:xai|pplx|nvapi|tvly)-[\w-]{30,}|r8_\w{30,}", // xAI, Perplexity, NVIDIA, Tavily, Replicate
+    r"whsec_\w{24,}|shp(?:at|ss|ca)_\w{32}", // Stripe's webhooks, Shopify
+    r"do[opr]_v1_\w{60,}|hv[sb]\.[\w-]{24,}", // DigitalOcean, Vault
+    r"GOCSPX-[\w-]{24,}|lin_api_\w{30,}|ATATT3[\w=-]{30,}", // Google's OAuth, Linear, Atlassian
     r"AGE-SECRET-KEY-1\w{50,}",     // age
     r"eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]*", // JSON Web Tokens
 ];
 
 const SECRET_NAME: &str = r"(?i:secret|token|passw(?:or)?d|passphrase|(?:api|access|account|private|secret|signing)[_-]?key)";
+
+const PASSWORD_IS: &str = r#"(?i:passw(?:or)?d|passphrase|secret|(?:api|secret)[_-]?key|(?:access|auth|api)[_-]?token)["']?\]?(?:: ?[&\w]+)?[ \t]*[:=][ \t]*b?"#;
 
 /// A pattern whose first group may be a secret, and the test that says whether it is.
 struct Shape(Regex, fn(&str) -> bool);
@@ -48,6 +54,9 @@ static SHAPES: LazyLock<Vec<Shape>> = LazyLock::new(|| {
             ),
             looks_generated,
         ),
+        // A password may be any words, as in the `repr` of a dict or an object.
+        shape(&format!(r#"{PASSWORD_IS}"([^"\r\n]{{6,}})""#), is_not_about_a_password),
+        shape(&format!(r"{PASSWORD_IS}'([^'\r\n]{{6,}})'"), is_not_about_a_password),
         // `API_TOKEN=…`, `--password=…`, `?access_token=…`; not the keyword argument `token=sha256`.
         shape(&format!(r#"(?:[?&;]|--|:_)[\w-]*{SECRET_NAME}=([^\s"'&;]{{8,}})"#), looks_generated),
         shape(r#"(?:SECRET|TOKEN|PASSW(?:OR)?D|_KEY)=([^\s"'&;]{8,})"#, looks_generated),
@@ -95,6 +104,16 @@ fn is_not_a_phrase(token: &str) -> bool {
 /// Neither a template such as `${PASSWORD}`, `{0}` or `%s`, nor masked already.
 fn is_literal(value: &str) -> bool {
     !value.starts_with(['$', '<', '*']) && !value.contains(['{', '(', '[']) && value != "%s"
+}
+
+/// Neither a form's label nor a variable's name, as in `"password": "Enter your password"`, and not
+/// the code between two strings, as in `"password=" + quote(word) + "&"`.
+fn is_not_about_a_password(value: &str) -> bool {
+    let is_name = value.contains('_') && value.chars().all(|c| c.is_ascii_uppercase() || c == '_');
+    is_literal(value)
+        && !is_name
+        && !value.starts_with([' ', ',', ')', '+'])
+        && !value.to_lowercase().split(' ').any(|word| word == "password")
 }
 
 /// Has both letters and digits, which the words that code assigns to a `token` seldom have.

@@ -1,7 +1,7 @@
 //! Which environment variables hold secrets.
 
 /// A shorter value is more often a setting (`true`, `none`) than a secret, and occurs in any text.
-const MIN_LEN: usize = 6;
+pub(crate) const MIN_LEN: usize = 6;
 
 /// A word of the name ends with one of these, as in `PGPASSWORD` or `NPM_AUTHTOKEN`.
 const ENDINGS: &[&str] = &["APIKEY", "PASSPHRASE", "PASSWD", "PASSWORD", "SECRET", "TOKEN"];
@@ -48,7 +48,8 @@ pub(crate) fn secrets<'a>(name: &str, value: &'a str) -> impl Iterator<Item = &'
     whole.lines().map(str::trim).chain(url_password(value)).filter(|part| part.len() >= MIN_LEN)
 }
 
-fn is_secret_name(name: &str) -> bool {
+/// Whether an environment variable of this name is taken to hold a secret.
+pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphabetic()).collect();
     // Git's `GIT_CONFIG_KEY_0` holds the name of a setting.

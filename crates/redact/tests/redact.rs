@@ -108,6 +108,75 @@ fn ordinary_code_stays() {
     assert!(matches!(redacted, Cow::Borrowed(_)), "{redacted}");
 }
 
+#[test]
+fn a_value_that_was_shortened_is_still_masked() {
+    let redactor = redactor(&[("APP_SECRET", "correct-horse-battery-staple")]);
+    assert_eq!(redactor.redact("'correct-ho...ery-staple' != 1"), "'[redacted]...[redacted]' != 1");
+    assert_eq!(redactor.redact("correct-horse-b…"), "[redacted]…");
+    assert_eq!(redactor.redact("correct it... staple"), "correct it... staple");
+}
+
+#[test]
+fn a_password_in_quotes_may_be_any_words() {
+    let redact = |text| Redactor::default().redact(text);
+    assert_eq!(
+        redact("User(name='al', password='open sesame')"),
+        "User(name='al', password='[redacted]')"
+    );
+    assert_eq!(redact(r#"{"client_secret": "it's me"}"#), r#"{"client_secret": "[redacted]"}"#);
+    for code in [
+        r#"labels = {"password": "Enter your password"}"#,
+        r#"query = "password=" + word + "&user=" + user"#,
+        r#"API_KEY = "SHOP_API_KEY""#,
+    ] {
+        assert_eq!(redact(code), code);
+    }
+}
+
+#[test]
+fn a_local_is_masked_by_its_name() {
+    for (name, value, shown) in [
+        ("password", "'tiny'", "'[redacted]'"),
+        ("dbPassword", r#"0x4006f4 "open \"sesame""#, r#"0x4006f4 "[redacted]""#),
+        ("'api_key'", "b'cut off befo", "b'[redacted]"),
+        ("credentials", "{'user': 'al', 'port': 5}", "{'user': '[redacted]', 'port': 5}"),
+        ("token", "'9f8e7d6c5b4a39'", "'[redacted]'"),
+        ("token", "Token('identifier')", "Token('identifier')"),
+        ("key", "'first_name'", "'first_name'"),
+        ("password", "None", "None"),
+        ("password", "''", "''"),
+        ("password_file", "'/run/db'", "'/run/db'"),
+    ] {
+        assert_eq!(Redactor::default().redact_local(name, value), shown);
+    }
+}
+
+#[test]
+fn the_values_in_a_file_of_secrets_are_learnt() {
+    let mut redactor = Redactor::default();
+    redactor.learn_file(concat!(
+        "\u{feff}export DB_PASSWORD=first value # the shop's\r\n",
+        "SIGNING_KEY=\"second#value\nthird value\"\r\n",
+        "DATABASE_URL=postgres://app:fourth-value@db/shop\n",
+        "APP_NAME=the-shop\nPOSTGRES_PASSWORD=postgres\nAPI_KEY=${OTHER_KEY}\nTOKEN=\n",
+        "machine db login app password fifth-value\n",
+        "{\"db\": {\"host\": \"elsewhere\", \"password\": \"sixth-value\"}}",
+    ));
+    let mut values: Vec<&str> = redactor.values().collect();
+    values.sort();
+    assert_eq!(
+        values,
+        [
+            "fifth-value",
+            "first value",
+            "fourth-value",
+            "second#value",
+            "sixth-value",
+            "third value"
+        ]
+    );
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
