@@ -25,6 +25,8 @@ pub(crate) struct Config {
     pub model: Option<ModelConfig>,
     #[serde(deserialize_with = "or_default")]
     limits: Limits,
+    #[serde(deserialize_with = "or_default")]
+    pub policy: ados_tools::PolicyConfig,
     /// Shell text.
     notify: Option<String>,
     #[serde(deserialize_with = "key")]
@@ -50,7 +52,13 @@ struct Limits {
 impl Default for Config {
     fn default() -> Self {
         let detach_key = "ctrl-\\".parse().expect("a key's name");
-        Self { model: None, limits: Limits::default(), notify: None, detach_key }
+        Self {
+            model: None,
+            limits: Limits::default(),
+            policy: Default::default(),
+            notify: None,
+            detach_key,
+        }
     }
 }
 
@@ -124,7 +132,9 @@ impl Config {
 }
 
 /// A section whose every line is commented out is null.
-fn or_default<'de, D: Deserializer<'de>>(from: D) -> Result<Limits, D::Error> {
+fn or_default<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(
+    from: D,
+) -> Result<T, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 

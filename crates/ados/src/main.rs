@@ -9,6 +9,7 @@ mod context;
 mod error;
 mod log_file;
 mod output;
+mod policy;
 mod view;
 mod watching;
 mod working;
@@ -19,6 +20,12 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     if env::args_os().skip(1).eq([ados_session::KEEPER_ARGUMENT]) {
         return ados_session::keeper::run(watching::command);
+    }
+    if env::args_os().nth(1).is_some_and(|first| first == ados_tools::sandbox::ARGUMENT) {
+        let error = ados_tools::sandbox::enter(env::args_os().skip(2));
+        output::note(format_args!("ados: {error}"));
+        // As a shell does, for a command that it can't run.
+        return ExitCode::from(127);
     }
     let cli = match cli::parse() {
         Ok(cli) => cli,

@@ -1,10 +1,10 @@
 //! This process as a repair's worker: what `fix`, `approve` and `reject` have in common.
 
+use std::path::Path;
 use std::process::{self, ExitCode};
-use std::{env, thread};
+use std::thread;
 
 use ados_model::{Client, ModelConfig};
-use ados_redact::Redactor;
 use ados_repair::memory::Replay;
 use ados_repair::propose::{ModelProposer, Proposer, Rules};
 use ados_repair::{Options, Setup, Worker};
@@ -15,7 +15,7 @@ use crate::error::{CliError, Result};
 use crate::view;
 
 /// Checks the config and the model's settings, before anything is stored or run.
-pub(crate) fn setup(options: Options, context: &Context) -> Result<Setup> {
+pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<Setup> {
     let config = context.config()?;
     if let (Some(passes), Some(runs)) = (options.passes, options.max_runs)
         && passes > runs
@@ -35,7 +35,7 @@ pub(crate) fn setup(options: Options, context: &Context) -> Result<Setup> {
     if let Some(model) = model {
         proposers.push(Box::new(ModelProposer::new(
             Client::new(&model)?,
-            Redactor::from_env(env::vars_os()),
+            ados_tools::redactor(root, &context.cwd),
         )));
     }
     Ok(Setup {
@@ -43,6 +43,7 @@ pub(crate) fn setup(options: Options, context: &Context) -> Result<Setup> {
         limits: config.repair_limits(),
         settings: config.session_settings(),
         proposers,
+        policy: crate::policy::of(root, context)?,
     })
 }
 

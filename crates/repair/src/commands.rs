@@ -28,8 +28,12 @@ impl Worker<'_> {
         let mut failure = None;
         for (index, proposed) in attempt.commands.iter().enumerate() {
             let session = &self.repair.session;
+            let command = match attempt.source {
+                Source::Rule => proposed.command.clone(),
+                _ => setup.policy.sandbox().wrap(&proposed.command),
+            };
             let new = NewSession {
-                command: proposed.command.clone(),
+                command,
                 cwd: session.project.join(&proposed.folder).components().collect(),
                 watch: Watch::default(),
                 ..like(session)

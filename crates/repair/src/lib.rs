@@ -22,6 +22,7 @@ mod report;
 mod reproducing;
 mod resuming;
 mod running;
+mod vetting;
 mod worker;
 
 pub use ending::abandon;

@@ -2,12 +2,14 @@
 
 use std::time::Instant;
 
+use ados_tools::{Policy, Ruling};
 use ados_workspace::{Change, Error as WorkspaceError};
 
 use crate::event::{Cause, Event, Judgement};
 use crate::history::{Attempt, History};
 use crate::memory::Recalled;
 use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Tried};
+use crate::vetting::ruling;
 use crate::{Limits, Result, Setup, Worker};
 
 /// A proposal with its change, or with why it can't be made.
@@ -32,10 +34,15 @@ impl Worker<'_> {
         if let Some(model) = proposer.model() {
             self.record(Event::ModelAsked { model: model.into() })?;
         }
-        self.ask(proposer.as_mut(), limits)
+        self.ask(proposer.as_mut(), limits, &setup.policy)
     }
 
-    fn ask(&mut self, proposer: &mut dyn Proposer, limits: Limits) -> Result<Option<Cause>> {
+    fn ask(
+        &mut self,
+        proposer: &mut dyn Proposer,
+        limits: Limits,
+        policy: &Policy,
+    ) -> Result<Option<Cause>> {
         let (session, history) = (&self.repair.session, &self.repair.history);
         let Some(current) = history.current() else { return Ok(Some(Cause::NoProposal)) };
         let recalled = self.recall(proposer.model().is_some())?;
@@ -69,7 +76,8 @@ impl Worker<'_> {
             return Ok(Some(Cause::NeedsPerson(NeedsPerson { what, to_do })));
         }
         let (mut remark, is_model) = (offer.remark, proposer.model().is_some());
-        let planned = self.first_untried(offer.proposals, is_model, &recalled, &mut remark)?;
+        let planned =
+            self.first_untried(offer.proposals, is_model, &recalled, &mut remark, policy)?;
         let source = proposer.source();
         self.record(Event::Answered {
             source,
@@ -79,17 +87,19 @@ impl Worker<'_> {
             exhausted: planned.is_none() && !offer.ask_again,
         })?;
         if let Some((proposal, change)) = planned {
-            let summary = self.redact(&proposal.summary);
+            let (summary, ruling) = (self.redact(&proposal.summary), ruling(policy, &proposal));
             self.record(Event::Proposed {
                 source,
                 summary,
                 target: proposal.target,
                 change: change.clone().ok(),
                 commands: proposal.commands,
-                caution: proposal.caution,
+                caution: ruling.caution().map(|why| self.redact(why)),
             })?;
             if let Err(why) = change {
                 self.record(Event::Judged(Judgement::rejected(why)))?;
+            } else if ruling <= Ruling::Allowed {
+                self.record(Event::Approved)?;
             }
         }
         Ok(None)
@@ -102,9 +112,13 @@ impl Worker<'_> {
         tell_of_repeats: bool,
         recalled: &Recalled,
         remark: &mut Option<String>,
+        policy: &Policy,
     ) -> Result<Option<Planned>> {
         for proposal in proposals {
             let change = match self.workspace.plan(&proposal.edits) {
+                _ if let Ruling::Refuse(why) = ruling(policy, &proposal) => {
+                    Err(format!("refused: {why}"))
+                }
                 Ok(change) => Ok(change),
                 Err(WorkspaceError::NoEffect) if !proposal.commands.is_empty() => {
                     Ok(Change::default())

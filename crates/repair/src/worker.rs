@@ -52,6 +52,7 @@ pub struct Setup {
     pub settings: Settings,
     /// Cheapest first.
     pub proposers: Vec<Box<dyn Proposer>>,
+    pub policy: ados_tools::Policy,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -122,7 +123,7 @@ impl<'a> Worker<'a> {
         let ownership = Ownership::claim(sessions.home(), &session.id)?;
         // Read again, now that nobody else can add to it.
         let repair = Repair::open(sessions, sessions.store().get(&session.id)?)?;
-        let redactor = Redactor::from_env(std::env::vars_os());
+        let redactor = ados_tools::redactor(&session.project, &session.cwd);
         Ok(Self {
             repair,
             workspace,

@@ -21,7 +21,8 @@ pub(super) fn decide(id: &str, approved: bool, context: &Context) -> Result<Exit
         view::repair::report(&worker.keep_progress()?, context)?;
         return Ok(ExitCode::SUCCESS);
     }
-    let setup = working::setup(worker.repair().history.options.clone(), context)?;
+    let repair = worker.repair();
+    let setup = working::setup(repair.history.options.clone(), &repair.session.project, context)?;
     worker.decide(approved)?;
     working::work(worker, setup, context)
 }

@@ -74,7 +74,8 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     if let Some(log) = &args.from {
         options.logged = errors_in(log, context)?;
     }
-    let setup = working::setup(options, context)?;
+    let root = session.as_ref().map_or(context.project.root(), |session| &session.project);
+    let setup = working::setup(options, root, context)?;
 
     let mut progress = Progress::new(args.approval());
     let worker = match (stored, session, args.command.command()) {

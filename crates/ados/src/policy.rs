@@ -1,0 +1,19 @@
+//! The policy on a project: the user's lists, and the paths that the project itself protects.
+
+use std::path::Path;
+
+use ados_tools::Policy;
+
+use crate::context::Context;
+use crate::error::{CliError, Result};
+
+pub(crate) fn of(root: &Path, context: &Context) -> Result<Policy> {
+    let config = context.config()?;
+    let mut lists = config.policy.clone();
+    lists.own_files = vec![context.home()?.path().into()];
+    lists.own_files.extend(context.usual_config.clone());
+    Policy::new(root, lists).map_err(|error| {
+        CliError::new(error.to_string())
+            .with_hint("correct the config; docs/safety.md has examples")
+    })
+}

@@ -1,0 +1,15 @@
+//! What an agent can do, and the policy on it.
+//!
+//! The [`Policy`] rules on a command or an edit before anything runs, the [`sandbox`] limits what
+//! a command can write once it does, and the [`Toolbox`] holds the tools that a model may call.
+
+pub mod packages;
+mod policy;
+pub mod sandbox;
+mod secrets;
+mod toolbox;
+
+pub use policy::{BadPolicy, Policy, PolicyConfig, Ruling};
+pub use sandbox::Sandbox;
+pub use secrets::{is_private, redactor};
+pub use toolbox::{Called, Tool, Toolbox, condense};

@@ -1,0 +1,137 @@
+//! Installing a package runs its author's code, and a model can make a name up. So a package that
+//! the project doesn't declare, and that is not well known, needs a person.
+
+use super::Ruling;
+use super::judge::Judge;
+use super::shell::Word;
+use crate::packages::{self, Registry};
+
+/// The commands that fetch the packages which they name.
+const INSTALLERS: &[(Registry, &str)] = &[
+    (
+        Registry::PyPi,
+        "pip install, pip download, pipx install, pipenv install, poetry add, pdm add, uv add, \
+         uv pip install, uv tool install, conda install, mamba install, micromamba install",
+    ),
+    (
+        Registry::Npm,
+        "npm install, npm i, npm add, yarn add, pnpm add, pnpm install, pnpm i, bun add, bun install",
+    ),
+    (Registry::Crates, "cargo add, cargo install"),
+    (Registry::Go, "go get, go install"),
+    (Registry::Gems, "gem install, bundle add"),
+    (
+        Registry::System,
+        "apt install, apt-get install, dnf install, yum install, apk add, brew install",
+    ),
+];
+
+/// These fetch the package that they name first, and run it.
+const RUNNERS: &[(Registry, &str)] = &[
+    (Registry::PyPi, "uvx, pipx run, uv tool run"),
+    (Registry::Npm, "npx, bunx, npm exec, pnpm dlx, yarn dlx"),
+];
+
+/// Flags whose value is not a package.
+const VALUED: &[&str] = &[
+    "-r",
+    "--requirement",
+    "-c",
+    "--constraint",
+    "-t",
+    "--target",
+    "--prefix",
+    "--python",
+    "-n",
+    "--group",
+    "--extra",
+    "--features",
+    "-F",
+    "--version",
+    "--path",
+    "--only-binary",
+    "--no-binary",
+    "--upgrade-strategy",
+    "--workspace",
+    "--timeout",
+    "--cache-dir",
+    "--manifest-path",
+    "--rename",
+];
+
+/// With these, even a well-known name may mean anything.
+const OTHER_SOURCES: &[&str] = &[
+    "-i",
+    "--index",
+    "--index-url",
+    "--extra-index-url",
+    "--default-index",
+    "--registry",
+    "--git",
+];
+
+impl Judge<'_> {
+    pub(super) fn installs(&self, name: &str, arguments: &[Word]) -> Option<Ruling> {
+        let (registry, mut packages) = if name == "uv" && arguments.first()?.text == "run" {
+            (Registry::PyPi, super::writes::values(arguments, &["--with"]))
+        } else if let Some((registry, rest)) = installer(RUNNERS, name, arguments) {
+            (registry, named(rest).into_iter().take(1).collect())
+        } else {
+            let (registry, rest) = installer(INSTALLERS, name, arguments)?;
+            (registry, named(rest))
+        };
+        if registry == Registry::System {
+            return Some(Ruling::Person(format!("`{name}` installs for the whole machine")));
+        }
+        let flag = |word: &Word| word.text.split('=').next().unwrap_or_default().to_owned();
+        if let Some(flag) = arguments.iter().map(flag).find(|f| OTHER_SOURCES.contains(&f.as_str()))
+        {
+            return Some(Ruling::Person(format!("it installs from another source, by {flag}")));
+        }
+        packages.retain(|package| !self.is_trusted(registry, package));
+        Some(match packages.first() {
+            None => Ruling::Approve,
+            Some(package) => Ruling::Person(format!(
+                "it installs {}, which the project doesn't declare and which is not well known",
+                package.text
+            )),
+        })
+    }
+
+    fn is_trusted(&self, registry: Registry, package: &Word) -> bool {
+        let Some(cwd) = self.cwd.as_ref().filter(|_| !package.is_unknown) else { return false };
+        if package.text.starts_with(['.', '/']) {
+            return super::resolve(&cwd.join(&package.text)).starts_with(&self.policy.root);
+        }
+        registry.name_in(&package.text).is_some_and(|name| {
+            let mut folders = cwd.ancestors().take_while(|f| f.starts_with(&self.policy.root));
+            self.policy.packages.iter().any(|listed| registry.is_same(listed, name))
+                || packages::is_well_known(registry, name)
+                || folders.any(|folder| packages::is_declared(registry, name, folder))
+        })
+    }
+}
+
+/// The registry, and the arguments after the installer's own words.
+fn installer<'w>(
+    table: &[(Registry, &str)],
+    name: &str,
+    arguments: &'w [Word],
+) -> Option<(Registry, &'w [Word])> {
+    let after = |command: &str| {
+        let mut words = command.split_whitespace();
+        words.next().filter(|program| *program == name)?;
+        words.try_fold(arguments, |rest, verb| {
+            Some(&rest[rest.iter().position(|word| word.text == verb)? + 1..])
+        })
+    };
+    table
+        .iter()
+        .find_map(|(registry, commands)| Some((*registry, commands.split(',').find_map(after)?)))
+}
+
+fn named(arguments: &[Word]) -> Vec<Word> {
+    let is_value = |at: usize| at > 0 && VALUED.contains(&arguments[at - 1].text.as_str());
+    let words = arguments.iter().enumerate();
+    words.filter(|(at, word)| !word.is_flag() && !is_value(*at)).map(|(_, w)| w.clone()).collect()
+}

@@ -1,0 +1,154 @@
+//! Rules on a command or an edit before it happens.
+//!
+//! `shell` parses a command into its simple commands, and `judge` takes each through the tables in
+//! `programs`, `reads`, `writes`, `git` and `installs`. The strictest ruling holds for the whole.
+
+mod code;
+mod git;
+mod installs;
+mod judge;
+mod paths;
+mod programs;
+mod reads;
+mod shell;
+mod writes;
+
+use std::path::{Path, PathBuf};
+
+use ados_store::Command;
+use ados_workspace::Edit;
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+use serde::Deserialize;
+
+use crate::Sandbox;
+use judge::Judge;
+pub(crate) use paths::resolve;
+use programs::Pattern;
+
+#[derive(Clone, Debug)]
+pub struct Policy {
+    root: PathBuf,
+    allow: Vec<Pattern>,
+    ask: Vec<Pattern>,
+    refuse: Vec<Pattern>,
+    /// One matcher a pattern, so that no pattern can take another back.
+    protect: Vec<Gitignore>,
+    packages: Vec<String>,
+    /// ados's own state and config.
+    own_files: Vec<PathBuf>,
+    sandbox: Sandbox,
+}
+
+/// From the mildest to the strictest.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Ruling {
+    /// A plain read, which runs without a question.
+    Run,
+    /// It may change things, and the user's config has approved it.
+    Allowed,
+    /// It needs approval, which `--yes` gives.
+    Approve,
+    /// Only a person can approve it, for this reason.
+    Person(String),
+    Refuse(String),
+}
+
+impl Ruling {
+    /// Why `--yes` is not enough.
+    pub fn caution(&self) -> Option<&str> {
+        if let Self::Person(why) = self { Some(why) } else { None }
+    }
+}
+
+/// The `policy` section of the user's config. Each list adds to the built-in one.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct PolicyConfig {
+    pub allow: Vec<String>,
+    pub ask: Vec<String>,
+    pub refuse: Vec<String>,
+    /// As in `.gitignore`.
+    pub protect: Vec<String>,
+    pub packages: Vec<String>,
+    pub writable: Vec<PathBuf>,
+    pub keep_env: Vec<String>,
+    /// The variables that hold the keys of the configured models.
+    #[serde(skip)]
+    pub key_variables: Vec<String>,
+    #[serde(skip)]
+    pub own_files: Vec<PathBuf>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("`{entry}` in policy.{list} {problem}")]
+pub struct BadPolicy {
+    list: &'static str,
+    entry: String,
+    problem: String,
+}
+
+impl Policy {
+    pub fn new(root: &Path, config: PolicyConfig) -> Result<Self, BadPolicy> {
+        let root = resolve(root);
+        let patterns = |list, entries: &[String]| {
+            let parse = |entry: &String| {
+                Pattern::parse(entry).ok_or_else(|| BadPolicy {
+                    list,
+                    entry: entry.clone(),
+                    problem: "is not the start of a command, such as `make test`".into(),
+                })
+            };
+            entries.iter().map(parse).collect::<Result<Vec<_>, _>>()
+        };
+        let protect = config.protect.iter().map(|entry| {
+            protection(&root, entry).map_err(|problem| BadPolicy {
+                list: "protect",
+                entry: entry.clone(),
+                problem,
+            })
+        });
+        Ok(Self {
+            allow: patterns("allow", &config.allow)?,
+            ask: patterns("ask", &config.ask)?,
+            refuse: patterns("refuse", &config.refuse)?,
+            protect: protect.collect::<Result<_, _>>()?,
+            own_files: config.own_files.iter().map(|path| resolve(path)).collect(),
+            sandbox: Sandbox::new(&root, &config),
+            packages: config.packages,
+            root,
+        })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
+    }
+
+    /// `cwd` is absolute, or relative to the project root.
+    pub fn command(&self, command: &Command, cwd: &Path) -> Ruling {
+        Judge::new(self, cwd).command(command)
+    }
+
+    /// Python that is to run at a stop. It is never a plain read.
+    pub fn code(&self, code: &str, cwd: &Path) -> Ruling {
+        Judge::new(self, cwd).code(code)
+    }
+
+    pub fn edits(&self, edits: &[Edit]) -> Ruling {
+        let refusal = edits.iter().find_map(|edit| self.protection(&self.root.join(edit.path())));
+        refusal.map_or(Ruling::Approve, Ruling::Refuse)
+    }
+}
+
+fn protection(root: &Path, pattern: &str) -> Result<Gitignore, String> {
+    if pattern.starts_with('!') {
+        return Err("would take protection away, which no pattern can".into());
+    }
+    let pattern = pattern.strip_prefix('.').filter(|rest| rest.starts_with('/')).unwrap_or(pattern);
+    let mut builder = GitignoreBuilder::new(root);
+    let built = builder.add_line(None, pattern).and_then(|builder| builder.build());
+    built.map_err(|error| format!("is not a pattern: {error}"))
+}

@@ -1,0 +1,120 @@
+//! Which paths may be written.
+
+use std::env;
+use std::path::{Component, Path, PathBuf};
+
+use super::Policy;
+use crate::secrets::{is_private, is_source};
+
+const OPEN_DEVICES: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr", "/dev/tty"];
+
+/// A folder is searched this far for something protected.
+const MOST_ENTRIES: usize = 50_000;
+
+impl Policy {
+    /// Why a command may not write this absolute path.
+    pub(super) fn bar_to_writing(&self, path: &Path) -> Option<String> {
+        if OPEN_DEVICES.iter().any(|device| path == Path::new(device)) {
+            return None;
+        }
+        let real = resolve(path);
+        // A home folder may itself be in the temporary folder.
+        let home = env::home_dir().map(|home| resolve(&home)).filter(|home| real.starts_with(home));
+        let is_open = |folder: &PathBuf| {
+            real.starts_with(folder) && home.as_ref().is_none_or(|home| folder.starts_with(home))
+        };
+        let is_allowed = real.starts_with(&self.root)
+            || self.sandbox.writable().iter().map(|folder| resolve(folder)).any(|f| is_open(&f));
+        self.protection(path).or_else(|| {
+            (!is_allowed).then(|| format!("it writes to {}, outside the project", real.display()))
+        })
+    }
+
+    /// Why a command may not change everything in this folder.
+    pub(super) fn bar_beneath(&self, folder: &Path) -> Option<String> {
+        let real = resolve(folder);
+        if self.root.starts_with(&real) {
+            return Some(format!("it changes all of {}", self.shown(folder)));
+        }
+        if self.protect.is_empty() || !real.starts_with(&self.root) {
+            return None;
+        }
+        let entries = ignore::WalkBuilder::new(real).standard_filters(false).build();
+        entries.flatten().take(MOST_ENTRIES).find_map(|entry| self.listed(entry.path()))
+    }
+
+    /// Why this absolute path is protected, under the name given or the one that it leads to.
+    pub(super) fn protection(&self, path: &Path) -> Option<String> {
+        [tidy(path), resolve(path)].iter().find_map(|path| {
+            let (inside, shown) = (path.strip_prefix(&self.root).unwrap_or(path), self.shown(path));
+            let is_own = self.own_files.iter().any(|own| path.starts_with(own));
+            if inside.iter().any(|name| name == ".git") {
+                Some(format!("{shown} is protected: it is Git's"))
+            } else if is_own || inside.iter().any(|name| name == ".ados") {
+                Some(format!("{shown} is protected: it is ados's own"))
+            } else if path.is_file() && is_private(inside) && !is_source(inside) {
+                Some(format!("{shown} is protected: it holds secrets"))
+            } else {
+                self.listed(path)
+            }
+        })
+    }
+
+    fn listed(&self, path: &Path) -> Option<String> {
+        let inside = path.strip_prefix(&self.root).ok().filter(|inside| *inside != "")?;
+        let pattern = self.protect.iter().find_map(|list| {
+            Some(
+                list.matched_path_or_any_parents(inside, path.is_dir())
+                    .inner()?
+                    .original()
+                    .to_owned(),
+            )
+        })?;
+        Some(format!("{} is protected by `{pattern}` in policy.protect", inside.display()))
+    }
+
+    pub(crate) fn shown(&self, path: &Path) -> String {
+        let path = tidy(path);
+        match path.strip_prefix(&self.root) {
+            Ok(inside) if inside == "" => "the project".into(),
+            inside => inside.unwrap_or(&path).display().to_string(),
+        }
+    }
+}
+
+/// Where a path leads: symlinks are followed as far as it exists, even one whose target doesn't.
+pub(crate) fn resolve(path: &Path) -> PathBuf {
+    /// The kernel's own limit.
+    const MOST_LINKS: usize = 40;
+
+    fn follow(path: &Path, links: &mut usize) -> PathBuf {
+        let mut real = PathBuf::new();
+        for part in path.components() {
+            step(&mut real, part);
+            if *links < MOST_LINKS
+                && let Ok(target) = real.read_link()
+            {
+                *links += 1;
+                real.pop();
+                real = follow(&real.join(target), links);
+            }
+        }
+        real
+    }
+    follow(path, &mut 0)
+}
+
+/// Without `.` and `..`, and with symlinks left as they are.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    path.components().for_each(|part| step(&mut tidy, part));
+    tidy
+}
+
+fn step(path: &mut PathBuf, part: Component<'_>) {
+    match part {
+        Component::CurDir => {}
+        Component::ParentDir => drop(path.pop()),
+        _ => path.push(part),
+    }
+}

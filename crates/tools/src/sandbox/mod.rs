@@ -1,0 +1,88 @@
+//! Where a model's command may write, and which variables it sees.
+//!
+//! A command gets here in one of two ways: [`Sandbox::wrap`] puts the binary in front of it, for a
+//! session to run, and `run` starts it from this process.
+
+mod folders;
+mod kernel;
+mod run;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::{env, io, process};
+
+use ados_store::Command;
+use serde::{Deserialize, Serialize};
+
+use crate::PolicyConfig;
+pub use kernel::shortfall;
+pub(crate) use run::{End, Finished};
+
+/// Given this as its first argument, the binary must call [`enter`] with the others.
+pub const ARGUMENT: &str = "--sandbox";
+
+/// A keeper starts the command, so this is the keeper's binary, even after an upgrade removed it.
+const SELF: &str = "/proc/self/exe";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Sandbox {
+    /// The project, and what the user's config adds.
+    write: Vec<PathBuf>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    hide: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    keep: Vec<String>,
+}
+
+impl Sandbox {
+    pub(crate) fn new(root: &Path, config: &PolicyConfig) -> Self {
+        Self {
+            write: [root.to_owned()].into_iter().chain(config.writable.clone()).collect(),
+            hide: config.key_variables.clone(),
+            keep: config.keep_env.clone(),
+        }
+    }
+
+    /// The command that runs `command` in this sandbox.
+    pub fn wrap(&self, command: &Command) -> Command {
+        // Were this empty, `enter` would refuse to run anything.
+        let sandbox = serde_json::to_string(self).unwrap_or_default();
+        let prefix = [ARGUMENT.into(), sandbox, command.program().into()];
+        Command::new(SELF.into(), prefix.into_iter().chain(command.arguments().iter().cloned()))
+    }
+
+    pub(crate) fn writable(&self) -> Vec<PathBuf> {
+        [self.write.clone(), folders::temporary(), folders::of_tools()].concat()
+    }
+
+    /// Confines this thread, and all that it starts from now on.
+    fn confine(&self) -> io::Result<()> {
+        folders::make_caches();
+        kernel::restrict(&self.writable())
+    }
+
+    fn hide_secrets(&self, command: &mut process::Command) {
+        for name in env::vars_os().filter_map(|(name, _)| name.into_string().ok()) {
+            let is_secret = ados_redact::is_secret_name(&name) || name == "SSH_AUTH_SOCK";
+            if self.hide.contains(&name) || (is_secret && !self.keep.contains(&name)) {
+                command.env_remove(name);
+            }
+        }
+    }
+}
+
+/// Becomes the command that [`Sandbox::wrap`] wrapped. Returns only why it could not.
+pub fn enter(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
+    let sandbox = arguments.next().and_then(|json| serde_json::from_str(json.to_str()?).ok());
+    let (Some::<Sandbox>(sandbox), Some(program)) = (sandbox, arguments.next()) else {
+        return io::Error::other(format!("{ARGUMENT} is for ados's own use"));
+    };
+    let mut command = process::Command::new(&program);
+    sandbox.hide_secrets(command.args(arguments));
+    if let Err(error) = sandbox.confine() {
+        return error;
+    }
+    let error = command.exec();
+    io::Error::new(error.kind(), format!("cannot run {}: {error}", program.display()))
+}

@@ -1,0 +1,165 @@
+//! The tools that a model may call. Each result is redacted and then cut to size, and a mistake in
+//! a call is a result like any other, so that the model can correct it.
+
+mod files;
+mod git;
+mod output;
+mod specs;
+mod stop;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::process;
+use std::time::{Duration, Instant};
+
+use ados_debug::Stopped;
+use ados_redact::Redactor;
+use ados_store::Command;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::sandbox::{End, Finished};
+use crate::{Policy, Ruling};
+pub use output::condense;
+pub use specs::Tool;
+
+const READ_TIME: Duration = Duration::from_secs(20);
+const COMMAND_TIME: Duration = Duration::from_mins(5);
+
+#[derive(Clone, Copy)]
+pub struct Toolbox<'a> {
+    pub policy: &'a Policy,
+    /// Paths in calls and results count from here.
+    pub cwd: &'a Path,
+    pub redactor: &'a Redactor,
+    /// The variables that pick a command's tools.
+    pub tool_env: &'a BTreeMap<String, String>,
+    pub deadline: Instant,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Called {
+    Done(String),
+    /// It needs approval, and has not run. With a `caution`, only a person can give that.
+    Command {
+        command: Command,
+        caution: Option<String>,
+    },
+    /// The same, for code to try at the stop.
+    Code {
+        code: String,
+        frame: usize,
+        caution: Option<String>,
+    },
+}
+
+/// A tool's text, or what was wrong with the call.
+type Answer<T = String> = Result<T, String>;
+
+#[derive(Deserialize)]
+struct Run {
+    command: String,
+}
+
+impl Toolbox<'_> {
+    pub fn call(&self, name: &str, arguments: &Value, stop: Option<&mut Stopped>) -> Called {
+        match self.dispatch(name, arguments, stop) {
+            Ok(Called::Done(text)) => Called::Done(self.fit(&text)),
+            Ok(waiting) => waiting,
+            Err(problem) => Called::Done(self.fit(&format!("error: {problem}"))),
+        }
+    }
+
+    fn dispatch(
+        &self,
+        name: &str,
+        arguments: &Value,
+        stop: Option<&mut Stopped>,
+    ) -> Answer<Called> {
+        let tool = Tool::named(name).ok_or_else(|| format!("there is no tool `{name}`"))?;
+        let stop = stop.ok_or("no program is stopped");
+        Ok(Called::Done(match tool {
+            Tool::Read => self.read(parse(arguments)?)?,
+            Tool::Search => self.search(parse(arguments)?)?,
+            Tool::Git => self.git(parse(arguments)?)?,
+            Tool::Inspect => self.inspect(stop?, parse(arguments)?)?,
+            Tool::Try => {
+                stop?;
+                return self.propose_code(parse(arguments)?);
+            }
+            Tool::Run => return self.propose_command(parse(arguments)?),
+        }))
+    }
+
+    fn propose_command(&self, Run { command }: Run) -> Answer<Called> {
+        let command = Command::shell(command);
+        Ok(match self.policy.command(&command, self.cwd) {
+            Ruling::Run => Called::Done(self.run_approved(&command)),
+            ruling => Called::Command { command, caution: caution(ruling)? },
+        })
+    }
+
+    /// Runs a command in the sandbox, and tells how it went.
+    pub fn run_approved(&self, command: &Command) -> String {
+        let mut process = process::Command::new(command.program());
+        process.args(command.arguments());
+        self.fit(&match self.execute(process, COMMAND_TIME) {
+            Ok(Finished { output, end }) => {
+                let failed = !matches!(end, End::Exited(status) if status.success());
+                let output = self.redactor.redact(&String::from_utf8_lossy(&output)).into_owned();
+                format!("{}\n{}", output::describe(&end), condense(output.as_bytes(), failed))
+            }
+            Err(problem) => format!("error: {problem}"),
+        })
+    }
+
+    fn execute(&self, mut process: process::Command, limit: Duration) -> Answer<Finished> {
+        process.current_dir(self.cwd).envs(self.tool_env);
+        // Otherwise `git status` writes the user's index.
+        process.env("GIT_OPTIONAL_LOCKS", "0").env("NO_COLOR", "1");
+        let program = process.get_program().to_string_lossy().into_owned();
+        let finished = self.policy.sandbox().run(process, self.time_for(limit));
+        finished.map_err(|error| format!("cannot run {program}: {error}"))
+    }
+
+    fn time_for(&self, limit: Duration) -> Duration {
+        limit.min(self.deadline.saturating_duration_since(Instant::now()))
+    }
+
+    /// Redacts first, because half a secret can't be recognised.
+    pub(crate) fn fit(&self, text: &str) -> String {
+        output::cut(&self.redactor.redact(text))
+    }
+
+    /// A path as someone in `cwd` would write it.
+    fn shown(&self, path: &Path) -> String {
+        let cwd = crate::policy::resolve(self.cwd);
+        let shared = path.iter().zip(&cwd).take_while(|(a, b)| a == b).count();
+        let rest: PathBuf = path.iter().skip(shared).collect();
+        format!("{}{}", "../".repeat(cwd.iter().count() - shared), rest.display())
+    }
+}
+
+/// What a person should know before approving. A refusal is an error.
+pub(crate) fn caution(ruling: Ruling) -> Answer<Option<String>> {
+    match ruling {
+        Ruling::Refuse(why) => Err(format!("refused: {why}")),
+        _ => Ok(ruling.caution().map(str::to_owned)),
+    }
+}
+
+pub(crate) fn parse<T: DeserializeOwned>(arguments: &Value) -> Answer<T> {
+    T::deserialize(arguments).map_err(|error| format!("bad arguments: {error}"))
+}
+
+/// Small models put their numbers in quotes.
+fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+    let text = match Value::deserialize(from)? {
+        Value::Null => return Ok(None),
+        Value::String(text) => text,
+        other => other.to_string(),
+    };
+    let wrong = |_| serde::de::Error::custom(format!("`{text}` is not a whole number"));
+    text.trim().parse().map(Some).map_err(wrong)
+}

@@ -1,0 +1,112 @@
+//! `inspect` and `try`, at a stop.
+
+use std::fmt::Write;
+use std::path::Path;
+use std::time::Duration;
+
+use ados_debug::{Error, Outcome, Page, Ran, Scope, Stopped, Variable};
+use serde::Deserialize;
+
+use super::output::short_line;
+use super::{Answer, Called, Toolbox, caution, number};
+
+const MOST_FRAMES: usize = 8;
+const MOST_VARIABLES: usize = 40;
+const CODE_TIME: Duration = Duration::from_mins(1);
+
+#[derive(Default, Deserialize)]
+pub(super) struct Inspect {
+    name: Option<String>,
+    #[serde(default, deserialize_with = "number")]
+    frame: Option<usize>,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Try {
+    code: String,
+    #[serde(default, deserialize_with = "number")]
+    frame: Option<usize>,
+}
+
+impl Toolbox<'_> {
+    /// Evaluates nothing, so it needs no approval.
+    pub(super) fn inspect(&self, stop: &mut Stopped, Inspect { name, frame }: Inspect) -> Answer {
+        let path = steps(name.as_deref().unwrap_or_default());
+        self.look(stop, frame.unwrap_or(0), &path).map_err(|error| error.to_string())
+    }
+
+    fn look(&self, stop: &mut Stopped, number: usize, path: &[String]) -> Result<String, Error> {
+        let frame = stop.frame(number)?;
+        let variables = match stop.variables(&frame, Scope::Locals, path, 0) {
+            Err(Error::NoVariable(name)) if path.first() == Some(&name) => {
+                stop.variables(&frame, Scope::Globals, path, 0)?
+            }
+            found => found?,
+        };
+        let variables = self.list(&variables, path);
+        if !path.is_empty() {
+            return Ok(variables);
+        }
+        let mut text = String::from("Stack, innermost first:\n");
+        for (number, frame) in stop.stack(0)?.items.iter().take(MOST_FRAMES).enumerate() {
+            let file = Path::new(frame.file().unwrap_or("?"));
+            let is_own = file.starts_with(self.policy.root());
+            let file = if is_own { self.shown(file) } else { file.display().to_string() };
+            let _ = writeln!(text, "{number} {} at {file}:{}", frame.function, frame.line);
+        }
+        Ok(format!("{text}\nLocals of frame {number}:\n{variables}"))
+    }
+
+    fn list(&self, page: &Page<Variable>, path: &[String]) -> String {
+        let mut text = String::new();
+        for Variable { name, value, type_name, .. } in page.items.iter().take(MOST_VARIABLES) {
+            // What lies inside a secret is one too.
+            let value = path.iter().chain([name]).fold(value.clone(), |value, name| {
+                self.redactor.redact_local(name, &value).into_owned()
+            });
+            let kind = type_name.as_ref().map(|kind| format!(": {kind}")).unwrap_or_default();
+            let _ = writeln!(text, "{name}{kind} = {}", short_line(&value));
+        }
+        match page.total.saturating_sub(page.items.len().min(MOST_VARIABLES)) {
+            _ if text.is_empty() => "none".into(),
+            0 => text,
+            more => format!("{text}[{more} more]"),
+        }
+    }
+
+    pub(super) fn propose_code(&self, Try { code, frame }: Try) -> Answer<Called> {
+        let caution = caution(self.policy.code(&code, self.cwd))?;
+        Ok(Called::Code { code, frame: frame.unwrap_or(0), caution })
+    }
+
+    /// Runs code in a copy of the stopped process, and tells what came of it.
+    pub fn try_approved(&self, stop: &mut Stopped, code: &str, frame: usize) -> String {
+        let limit = self.time_for(CODE_TIME);
+        match stop.frame(frame).and_then(|frame| stop.try_in_fork(&frame, code, limit)) {
+            Ok(ran) => self.tell(&ran),
+            Err(error) => self.fit(&format!("error: {error}")),
+        }
+    }
+
+    /// What code printed, and what it gave or raised.
+    pub(crate) fn tell(&self, ran: &Ran) -> String {
+        let result = match ran.outcome {
+            Outcome::Returned => ran.value.as_deref().or(Some("None")),
+            _ => ran.message.as_deref().or(ran.value.as_deref()),
+        };
+        let parts: Vec<&str> = ran.output.as_deref().into_iter().chain(result).collect();
+        self.fit(parts.join("\n").trim())
+    }
+}
+
+/// `rows[0].name` is `rows`, `0`, `name`.
+fn steps(name: &str) -> Vec<String> {
+    let mut steps = Vec::new();
+    for (at, piece) in name.trim().split(['[', ']']).enumerate() {
+        match at % 2 {
+            0 => steps.extend(piece.split('.').filter(|step| !step.is_empty()).map(str::to_owned)),
+            _ => steps.push(piece.replace('"', "'")),
+        }
+    }
+    steps
+}
