@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use ados_session::Sessions;
 use ados_store::{Command, Home, Kind, NewSession, Session};
@@ -18,6 +18,7 @@ pub(crate) struct Context {
     pub project: Project,
     home: Option<Home>,
     pub usual_config: Option<PathBuf>,
+    given_config: Option<PathBuf>,
     config: OnceCell<Config>,
     sessions: OnceCell<Sessions>,
 }
@@ -50,6 +51,7 @@ impl Context {
             project,
             home,
             usual_config,
+            given_config: global.config,
             config,
             sessions: OnceCell::new(),
         })
@@ -69,6 +71,11 @@ impl Context {
                 .filter(|path| path.exists())
                 .map_or_else(|| Ok(Config::default()), Config::read)
         })
+    }
+
+    /// The user's config file, which may not exist.
+    pub(crate) fn config_path(&self) -> Option<&Path> {
+        self.given_config.as_deref().or(self.usual_config.as_deref())
     }
 
     pub(crate) fn sessions(&self) -> Result<&Sessions> {

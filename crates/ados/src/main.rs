@@ -8,6 +8,7 @@ mod console;
 mod context;
 mod error;
 mod log_file;
+mod models;
 mod output;
 mod policy;
 mod view;

@@ -4,7 +4,6 @@ use std::path::Path;
 use std::process::{self, ExitCode};
 use std::thread;
 
-use ados_model::{Client, ModelConfig};
 use ados_repair::memory::Replay;
 use ados_repair::propose::{ModelProposer, Proposer, Rules};
 use ados_repair::{Options, Setup, Worker};
@@ -12,7 +11,7 @@ use ados_session::Signals;
 
 use crate::context::Context;
 use crate::error::{CliError, Result};
-use crate::view;
+use crate::{models, view};
 
 /// Checks the config and the model's settings, before anything is stored or run.
 pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<Setup> {
@@ -23,18 +22,15 @@ pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<
         return Err(CliError::new(format!("{passes} passes in a row don't fit in {runs} runs"))
             .with_hint("raise --max-runs, or leave it out"));
     }
-    let model = match (&options.model, &config.model) {
-        _ if options.no_model => None,
-        (Some(name), configured) => {
-            Some(ModelConfig { name: Some(name.clone()), ..configured.clone().unwrap_or_default() })
-        }
-        (None, configured) => configured.clone(),
+    let lineup = match options.no_model {
+        true => None,
+        false => models::lineup(root, context, options.model.as_deref())?,
     };
     let mut proposers: Vec<Box<dyn Proposer>> =
         vec![Box::new(Replay::new(context.home()?.clone())), Box::new(Rules::new())];
-    if let Some(model) = model {
+    if let Some(mut lineup) = lineup {
         proposers.push(Box::new(ModelProposer::new(
-            Client::new(&model)?,
+            lineup.coders.remove(0),
             ados_tools::redactor(root, &context.cwd),
         )));
     }

@@ -1,16 +1,17 @@
 //! Why a model can't be used, and what to do about it.
 
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::PathBuf;
 
 use thiserror::Error;
+
+use crate::Provider;
 
 /// A `message` is the server's own, shortened, on one line and without the key.
 #[derive(Debug, Error)]
 pub enum ModelError {
-    #[error("`provider: local` is not supported in this version")]
-    LocalUnsupported { model_path: Option<PathBuf> },
-    #[error("`backend` and `model_path` are not settings of `provider: openai`")]
-    LocalSetting,
+    #[error("`{key}` is not a setting of `provider: {provider}`")]
+    MisplacedKey { key: &'static str, provider: Provider },
     #[error("the model has no `name`")]
     NoName,
     #[error("the model's base URL {0}")]
@@ -21,6 +22,23 @@ pub enum ModelError {
     KeyVariableUnknown,
     #[error("{variable} holds characters that no key has")]
     MalformedKey { variable: String },
+
+    #[error("`provider: local` needs either `model_path` or `hub_model`")]
+    NoLocalModel,
+    #[error("`{0}` is not a backend")]
+    UnknownBackend(String),
+    #[error("`{0}` is not the name of a model at Hugging Face")]
+    BadHubName(String),
+    #[error("cannot use the model {}: {why}", path.display())]
+    BadModelFile { path: PathBuf, why: String },
+    #[error("cannot start {}: {why}", program.display())]
+    NoServer { program: PathBuf, why: io::Error },
+    #[error("cannot use {}: {why}", folder.display())]
+    LocalFolder { folder: PathBuf, why: io::Error },
+    #[error("another ados has not let go of its local model in time")]
+    LocalBusy,
+    #[error("llama-server {what}: {last_words}")]
+    LocalFailed { what: &'static str, last_words: String },
 
     #[error("{url} refused the {}: {message}", if variable.is_some() { "key" } else { "request, which had no key" })]
     BadKey { url: String, variable: Option<String>, message: String },
@@ -34,47 +52,71 @@ pub enum ModelError {
     Unreachable { url: String, cause: String },
     #[error("{url} did not answer in time")]
     Timeout { url: String },
-    #[error("{url} did not send a chat completion: {why}")]
+    #[error("{url} did not send a model's reply: {why}")]
     BadReply { url: String, why: String },
+    #[error("the call to the model was cancelled")]
+    Cancelled,
 }
 
 impl ModelError {
     pub fn hint(&self) -> Option<String> {
         const CHECK_URL: &str = "check `base_url`; for most servers it ends in `/v1`";
-        Some(match self {
-            Self::LocalUnsupported { model_path } => format!(
-                "start `llama-server -m {} --port 8080` yourself, and set `provider: openai`, \
-                 `name: local` and `base_url: http://127.0.0.1:8080/v1`",
-                model_path.as_deref().unwrap_or(Path::new("MODEL.gguf")).display()
-            ),
-            Self::LocalSetting => "remove them, and name the server with `base_url`".into(),
-            Self::NoName => "add one under `model:`, such as `name: gpt-4o-mini`".into(),
-            Self::BadUrl(_) => "write it like `base_url: http://127.0.0.1:8080/v1`".into(),
-            Self::NoKey { variable } => format!("set {variable}, or pass --no-model"),
+        let hint = match self {
+            Self::MisplacedKey { provider: Provider::Local, .. } => {
+                "remove it; for a server that you start yourself, use `provider: openai`"
+            }
+            Self::MisplacedKey { .. } => "remove it, or use `provider: local`",
+            Self::NoName => "add the name that the server knows it by, such as `name: gpt-4o-mini`",
+            Self::BadUrl(_) => "write it like `base_url: http://127.0.0.1:8080/v1`",
+            Self::NoKey { variable } => &format!("set {variable}, or pass --no-model"),
             Self::KeyVariableUnknown => {
-                "put the key in an environment variable, and give that variable's name".into()
+                "put the key in an environment variable, and give that variable's name"
             }
             Self::MalformedKey { variable } | Self::BadKey { variable: Some(variable), .. } => {
-                format!("check the value of {variable}")
+                &format!("check the value of {variable}")
+            }
+            Self::NoLocalModel => "give one of them, such as `model_path: ./coder.gguf`",
+            Self::UnknownBackend(_) => "the only one is `backend: llama.cpp`",
+            Self::BadHubName(_) => {
+                "write it as `OWNER/REPOSITORY`, with `:Q4_K_M` or the like if you wish"
+            }
+            Self::BadModelFile { .. } => {
+                "`model_path` names a GGUF file, relative to the config file's folder"
+            }
+            Self::NoServer { .. } => {
+                "install llama.cpp (`brew install llama.cpp`, or conda-forge's `llama.cpp`), and put \
+                 llama-server on PATH or name it in `server_path`"
+            }
+            Self::LocalFolder { .. } => {
+                "check that ADOS_HOME is on a local disk that you can write to"
+            }
+            Self::LocalBusy => "let the other finish, or end it; `ados ls` shows what is running",
+            Self::LocalFailed { .. } => {
+                "check the model's file or name; if memory is short, lower `context_size` or `gpu_layers`"
             }
             Self::BadKey { variable: None, .. } => {
-                "set `api_key_env` to the name of the variable that holds this server's key".into()
+                "set `api_key_env` to the name of the variable that holds this server's key"
             }
-            Self::NoQuota { .. } => "add credit, or pass --no-model".into(),
+            Self::NoQuota { .. } => "add credit, or pass --no-model",
             Self::ContextOverflow { .. } => {
-                "give the model a context of at least 4096 tokens (llama-server: `-c 4096`)".into()
+                "give the model a larger context: `context_size` for a local model, `-c` for your \
+                 own llama-server, OLLAMA_CONTEXT_LENGTH for Ollama"
             }
             Self::Status { status: 404, .. } => {
-                format!("check the model's `name`, and {CHECK_URL}")
+                &format!("check the model's `name`, and {CHECK_URL}")
             }
-            Self::Status { status: 300..400 | 405, .. } | Self::BadReply { .. } => CHECK_URL.into(),
-            Self::Status { status: 429 | 500.., .. } => "try again later".into(),
-            Self::Status { .. } => return None,
+            Self::Status { status: 300..400 | 405, .. } | Self::BadReply { .. } => CHECK_URL,
+            Self::Status { status: 429 | 500.., .. } => "try again later",
+            Self::Status { .. } => {
+                "check the model's `name` and settings; `ados models test` tries them"
+            }
             Self::Unreachable { cause, .. } if cause.contains("certificate") => {
-"add the server's CA to the system's certificates, or name its file in SSL_CERT_FILE".into()
-}
-Self::Unreachable { .. } => "check that the server is running, and `base_url`".into(),
-            Self::Timeout { .. } => "use a faster model, or raise `repair_time` under `limits:`".into(),
-        })
+                "add the server's CA to the system's certificates, or name its file in SSL_CERT_FILE"
+            }
+            Self::Unreachable { .. } => "check that the server is running, and `base_url`",
+            Self::Timeout { .. } => "use a faster model, or raise `repair_time` under `limits:`",
+            Self::Cancelled => return None,
+        };
+        Some(hint.to_owned())
     }
 }

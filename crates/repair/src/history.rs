@@ -112,8 +112,7 @@ impl History {
             Event::Waiting { wait, .. } => self.time += wait,
             Event::ModelAsked { .. } => self.model_calls += 1,
             Event::Answered { source, usage, time, remark, exhausted } => {
-                self.usage.input_tokens += usage.map_or(0, |usage| usage.input_tokens);
-                self.usage.output_tokens += usage.map_or(0, |usage| usage.output_tokens);
+                self.usage += usage.unwrap_or_default();
                 self.time += time;
                 self.remarks.extend(remark.filter(|remark| !self.remarks.contains(remark)));
                 self.exhausted.extend(exhausted.then_some(source));

@@ -46,6 +46,11 @@ impl Home {
         self.0.join("probe")
     }
 
+    /// Holds the locks that keep to one loaded model at a time.
+    pub fn local_model(&self) -> PathBuf {
+        self.0.join("local-model")
+    }
+
     /// Makes the folder if it is missing, and checks that it can be written.
     pub fn create(&self) -> Result<()> {
         // The folders inside are private too, in case the user made this one with a looser mode.

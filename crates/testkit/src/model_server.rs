@@ -1,21 +1,34 @@
 //! A loopback HTTP server that plays a model from a script, and records what it was sent.
 
+use std::collections::HashMap;
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{SocketAddr, TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard};
 use std::thread;
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
+/// The paths that the script answers.
+const MODEL_PATHS: [&str; 3] = ["/chat/completions", "/responses", "/messages"];
+
 pub struct ModelServer {
     address: SocketAddr,
-    requests: Arc<Mutex<Vec<Request>>>,
+    shared: Arc<(Mutex<State>, Condvar)>,
+}
+
+struct State {
+    script: Vec<Response>,
+    pages: HashMap<String, Response>,
+    requests: Vec<Request>,
 }
 
 #[derive(Clone, Debug)]
 pub struct Request {
     pub path: String,
     pub authorization: Option<String>,
+    /// By their names in lower case.
+    pub headers: HashMap<String, String>,
     pub body: Value,
 }
 
@@ -24,37 +37,100 @@ pub enum Response {
     Http {
         status: u16,
         headers: String,
-        body: String,
+        body: Vec<u8>,
     },
     /// Closes the connection without a word.
     HangUp,
     /// Says nothing until the client goes away.
     Silence,
+    /// Starts a stream with this text, and then says nothing until the client goes away.
+    Stall(String),
 }
 
 impl ModelServer {
-    /// Answers the requests in order. The last response is repeated for any further ones.
+    /// Answers the requests for a reply in order. The last response is repeated for any further ones.
     pub fn start(script: impl IntoIterator<Item = Response>) -> Self {
-        let script: Vec<Response> = script.into_iter().collect();
+        let script = script.into_iter().collect();
         let listener = TcpListener::bind("127.0.0.1:0").expect("a free loopback port");
         let address = listener.local_addr().expect("a bound socket has an address");
-        let requests = Arc::new(Mutex::new(Vec::new()));
-        let seen = Arc::clone(&requests);
+        let state = State { script, pages: HashMap::new(), requests: Vec::new() };
+        let shared = Arc::new((Mutex::new(state), Condvar::new()));
+        let server = Self { address, shared: Arc::clone(&shared) };
         thread::spawn(move || {
-            for (turn, stream) in listener.incoming().flatten().enumerate() {
+            for stream in listener.incoming().flatten() {
                 // A client that leaves early is the test's business.
-                let _ = serve(&stream, &script[turn.min(script.len() - 1)], &seen);
+                let _ = server.serve(&stream);
             }
         });
-        Self { address, requests }
+        Self { address, shared }
+    }
+
+    /// Answers `path` outside the script. Any other path is not found.
+    pub fn with_page(self, path: &str, response: Response) -> Self {
+        self.state().pages.insert(path.into(), response);
+        self
+    }
+
+    /// Describes itself as `llama-server` does.
+    pub fn like_llama_cpp(self, context: u32, supports_tools: bool) -> Self {
+        let props = json!({
+            "default_generation_settings": { "n_ctx": context },
+            "chat_template_caps": { "supports_tools": supports_tools },
+        });
+        self.with_page("/props", Response::json(props))
     }
 
     pub fn base_url(&self) -> String {
         format!("http://{}/v1", self.address)
     }
 
+    /// Those that the script answered.
     pub fn requests(&self) -> Vec<Request> {
-        self.requests.lock().expect("the server does not panic").clone()
+        self.state().requests.clone()
+    }
+
+    pub fn wait_for_requests(&self, count: usize) {
+        let too_few = |state: &mut State| state.requests.len() < count;
+        let waited =
+            self.shared.1.wait_timeout_while(self.state(), Duration::from_secs(60), too_few);
+        assert!(waited.is_ok_and(|(_, wait)| !wait.timed_out()), "request {count} never came");
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.shared.0.lock().expect("nothing panics while it holds the lock")
+    }
+
+    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
+        let mut reader = BufReader::new(stream);
+        let (method, request) = Request::read(&mut reader)?;
+        match self.response_to(request) {
+            Response::Http { status, headers, body } => {
+                let length = body.len();
+                let head = format!("HTTP/1.1 {status} Scripted\r\nconnection: close\r\n{headers}");
+                stream.write_all(format!("{head}content-length: {length}\r\n\r\n").as_bytes())?;
+                return if method == "HEAD" { Ok(()) } else { stream.write_all(&body) };
+            }
+            Response::HangUp => return Ok(()),
+            Response::Silence => {}
+            Response::Stall(text) => {
+                write!(
+                    stream,
+                    "HTTP/1.1 200 Scripted\r\ncontent-type: text/event-stream\r\n\r\n{text}"
+                )?;
+            }
+        }
+        io::copy(&mut reader, &mut io::sink()).map(drop)
+    }
+
+    fn response_to(&self, request: Request) -> Response {
+        let mut state = self.state();
+        if !MODEL_PATHS.iter().any(|path| request.path.ends_with(path)) {
+            let page = state.pages.get(request.path.split('?').next().unwrap_or_default());
+            return page.cloned().unwrap_or(Response::raw(404, ""));
+        }
+        state.requests.push(request);
+        self.shared.1.notify_all();
+        state.script[state.requests.len().min(state.script.len()) - 1].clone()
     }
 }
 
@@ -63,6 +139,32 @@ impl Request {
     pub fn prompt(&self) -> String {
         let messages = self.body["messages"].as_array().into_iter().flatten();
         messages.filter_map(|message| message["content"].as_str()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn tool_names(&self) -> Vec<&str> {
+        let tools = self.body["tools"].as_array().into_iter().flatten();
+        tools.filter_map(|tool| tool.get("function").unwrap_or(tool)["name"].as_str()).collect()
+    }
+
+    /// The method, and the rest.
+    fn read(reader: &mut impl BufRead) -> io::Result<(String, Self)> {
+        let lines = reader.by_ref().lines().map_while(Result::ok);
+        let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
+        let fields = head.iter().filter_map(|line| line.split_once(": "));
+        let headers: HashMap<_, _> =
+            fields.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
+        let length = headers.get("content-length").and_then(|it| it.parse().ok());
+        let body = serde_json::from_slice(&{
+            let mut bytes = Vec::new();
+            reader.take(length.unwrap_or(0)).read_to_end(&mut bytes)?;
+            bytes
+        });
+        let word = |at| head.first().and_then(|it| it.split(' ').nth(at)).unwrap_or("").to_owned();
+        let authorization = headers.get("authorization").cloned();
+        Ok((
+            word(0),
+            Self { path: word(1), authorization, headers, body: body.unwrap_or_default() },
+        ))
     }
 }
 
@@ -73,20 +175,53 @@ impl Response {
     }
 
     pub fn completion(text: &str, finish_reason: &str) -> Self {
-        let message = json!({ "role": "assistant", "content": text });
-        let body = json!({
+        Self::message(json!({ "role": "assistant", "content": text }), finish_reason)
+    }
+
+    pub fn calls(tool: &str, arguments: Value) -> Self {
+        Self::calls_all(&[(tool, arguments)])
+    }
+
+    pub fn calls_all(calls: &[(&str, Value)]) -> Self {
+        let call = |(index, (name, arguments)): (usize, &(&str, Value))| {
+            let function = json!({ "name": name, "arguments": arguments.to_string() });
+            json!({ "id": format!("call_{index}"), "type": "function", "function": function })
+        };
+        let calls: Vec<Value> = calls.iter().enumerate().map(call).collect();
+        Self::message(
+            json!({ "role": "assistant", "content": null, "tool_calls": calls }),
+            "tool_calls",
+        )
+    }
+
+    pub fn message(message: Value, finish_reason: &str) -> Self {
+        Self::json(json!({
             "choices": [{ "index": 0, "message": message, "finish_reason": finish_reason }],
             "usage": { "prompt_tokens": 100, "completion_tokens": 20 },
-        });
-        Self::raw(200, &body.to_string())
+        }))
+    }
+
+    /// Server-sent events. A string, such as `[DONE]`, is sent as it is.
+    pub fn stream(events: impl IntoIterator<Item = Value>) -> Self {
+        let event = |event: Value| match (event.as_str(), event["type"].as_str()) {
+            (Some(text), _) => format!("data: {text}\n\n"),
+            (_, Some(kind)) => format!("event: {kind}\ndata: {event}\n\n"),
+            _ => format!("data: {event}\n\n"),
+        };
+        let text: String = events.into_iter().map(event).collect();
+        Self::raw(200, &text).header("content-type", "text/event-stream; charset=utf-8")
     }
 
     pub fn error(status: u16, code: &str, message: &str) -> Self {
         Self::raw(status, &json!({ "error": { "code": code, "message": message } }).to_string())
     }
 
+    pub fn json(body: Value) -> Self {
+        Self::raw(200, &body.to_string())
+    }
+
     pub fn raw(status: u16, body: &str) -> Self {
-        Self::Http { status, headers: String::new(), body: body.to_owned() }
+        Self::Http { status, headers: String::new(), body: body.into() }
     }
 
     pub fn header(mut self, name: &str, value: &str) -> Self {
@@ -94,35 +229,5 @@ impl Response {
             *headers += &format!("{name}: {value}\r\n");
         }
         self
-    }
-}
-
-fn serve(
-    mut stream: &TcpStream,
-    response: &Response,
-    seen: &Mutex<Vec<Request>>,
-) -> io::Result<()> {
-    let mut reader = BufReader::new(stream);
-    let head: Vec<String> =
-        (&mut reader).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let header = |name: &str| {
-        let mut fields = head.iter().filter_map(|line| line.split_once(": "));
-        fields.find(|field| field.0.eq_ignore_ascii_case(name)).map(|field| field.1.to_owned())
-    };
-    let mut body = vec![0; header("content-length").and_then(|n| n.parse().ok()).unwrap_or(0)];
-    reader.read_exact(&mut body)?;
-    seen.lock().expect("no test panics while it holds the lock").push(Request {
-        path: head.first().and_then(|line| line.split(' ').nth(1)).unwrap_or_default().to_owned(),
-        authorization: header("authorization"),
-        body: serde_json::from_slice(&body).unwrap_or_default(),
-    });
-    match response {
-        Response::Http { status, headers, body } => {
-            let head = format!("HTTP/1.1 {status} Scripted\r\nconnection: close\r\n{headers}");
-            stream
-                .write_all(format!("{head}content-length: {}\r\n\r\n{body}", body.len()).as_bytes())
-        }
-        Response::HangUp => Ok(()),
-        Response::Silence => io::copy(&mut reader, &mut io::sink()).map(drop),
     }
 }

@@ -31,7 +31,7 @@ pub(crate) struct Args {
     /// Use memory and rules only
     #[arg(long, conflicts_with = "model")]
     no_model: bool,
-    /// Ask this model, at the configured endpoint
+    /// Ask this model: one from `ados models`, another of the coder's server, or a GGUF file
     #[arg(long)]
     model: Option<String>,
     /// Something that the model should know

@@ -1,6 +1,5 @@
 //! How a repair stands: its verdict, what it tried, and what to do next.
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use ados_diagnose::Category;
@@ -10,7 +9,6 @@ use serde::Serialize;
 
 use super::session::SessionJson;
 use crate::commands::OWN_FAILURE;
-use crate::config::{self, Config};
 use crate::context::Context;
 use crate::error::Result;
 use crate::output::{self, BAD, BOLD, GOOD, WARY, brief, count, safe};
@@ -259,12 +257,9 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
     })
 }
 
-/// The file in the current folder is anyone's, so it is only pointed out.
 fn model_advice(context: &Context) -> String {
-    let local = Path::new(config::FILE_NAME);
-    if local.is_file() && Config::read(local).is_ok_and(|config| config.model.is_some()) {
-        return "./config.yaml sets a model, but is not read unasked; add `--config config.yaml` to use it".into();
+    if let Some(hint) = crate::models::hint_for_unread_config(context) {
+        return hint.into();
     }
-    let path = context.usual_config.as_deref().unwrap_or(local);
-    format!("no rule mended this; to have a model try, set one in {}", path.display())
+    "no rule mended this; to have a model try, run `ados models setup`".into()
 }

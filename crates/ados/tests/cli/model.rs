@@ -135,7 +135,10 @@ fn settings_that_cannot_work_say_what_to_do() {
     let (sandbox, _server) = project([Response::HangUp]);
     for (model, cause) in [
         ("{provider: openai, name: m, api_key_env: OTHER_KEY}", "OTHER_KEY is not set"),
-        ("{provider: local, backend: llama.cpp, model_path: ./coder.gguf}", "llama-server -m"),
+        (
+            "{provider: local, backend: llama.cpp, model_path: ./coder.gguf}",
+            "coder.gguf: No such file",
+        ),
     ] {
         sandbox.configure(&format!("model: {model}\n"));
         fix(&sandbox, &[], &[]).refused(2, cause);

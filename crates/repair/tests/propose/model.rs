@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::symlink;
 
-use ados_model::{Client, ModelConfig};
+use ados_model::{Client, Host, ModelConfig};
 use ados_redact::Redactor;
 use ados_repair::propose::{Failure, ModelProposer, Offer, Proposer, Tried, Usage};
 use ados_testkit::model_server::{ModelServer, Response};
@@ -29,7 +29,7 @@ fn proposer(server: &ModelServer) -> ModelProposer {
         ..ModelConfig::default()
     };
     let redactor = Redactor::from_env([("APP_TOKEN".into(), SECRET.into())]);
-    ModelProposer::new(Client::with_env(&config, |_| None).unwrap(), redactor)
+    ModelProposer::new(Client::new(&config, &Host::default()).unwrap(), redactor)
 }
 
 /// The offer for a reply, and the prompt.
@@ -84,7 +84,7 @@ fn the_prompt_holds_the_error_what_the_test_calls_the_attempts_and_the_hint() {
         assert!(prompt.contains(part), "{part} is not in:\n{prompt}");
     }
     assert!(!prompt.contains("never_called"));
-    let usage = Some(Usage { input_tokens: 100, output_tokens: 20 });
+    let usage = Some(Usage { input_tokens: 100, output_tokens: 20, ..Usage::default() });
     let remark = Some("the model gave up: The price list is missing".into());
     assert_eq!(offer, Offer { usage, remark, ..Offer::default() });
 }

@@ -6,7 +6,7 @@ mod prompt;
 mod reply;
 mod rewrite;
 
-use ados_model::{Client, ModelError};
+use ados_model::{Client, ModelError, Request};
 use ados_redact::Redactor;
 
 use super::code::Files;
@@ -53,7 +53,10 @@ impl Proposer for ModelProposer {
                 redactor: &self.redactor,
                 budget: self.budget,
             };
-            match self.client.complete(&question.messages(), failure.deadline) {
+            match self.client.complete(
+                &Request { messages: &question.messages(), ..Request::default() },
+                failure.deadline,
+            ) {
                 Err(ModelError::ContextOverflow { .. }) if self.budget > LEAST_BUDGET => {
                     self.budget /= 2
                 }

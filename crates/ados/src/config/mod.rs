@@ -1,30 +1,43 @@
 //! The user's `config.yaml`. Every key is optional, and so is the file.
 
-use std::io::{self, Read};
+mod file;
+mod project;
+mod roles;
+
+use std::collections::BTreeMap;
+use std::env;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
-use std::{env, fs};
 
-use ados_model::ModelConfig;
+use ados_model::{Cost, ModelConfig};
 use ados_session::{Key, Settings};
 use ados_store::Command;
 use bytesize::ByteSize;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use project::{PATH as PROJECT_PATH, ProjectConfig};
+pub(crate) use roles::Roles;
+
 use crate::arguments;
-use crate::error::{CliError, Result};
+use crate::error::Result;
 
 pub(crate) const FILE_NAME: &str = "config.yaml";
-const LARGEST_FILE: ByteSize = ByteSize::mib(1);
+/// The name of the `model:` block among the `models:`.
+pub(crate) const DEFAULT_MODEL: &str = "default";
 const SMALLEST_LOG: ByteSize = ByteSize::kib(64);
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
-    pub model: Option<ModelConfig>,
+    /// Moved into `models` when the file is read.
+    model: Option<ModelConfig>,
     #[serde(deserialize_with = "or_default")]
-    limits: Limits,
+    pub models: BTreeMap<String, ModelConfig>,
+    #[serde(deserialize_with = "or_default")]
+    pub roles: Roles,
+    #[serde(deserialize_with = "or_default")]
+    pub limits: Limits,
     #[serde(deserialize_with = "or_default")]
     pub policy: ados_tools::PolicyConfig,
     /// Shell text.
@@ -35,10 +48,15 @@ pub(crate) struct Config {
 
 #[derive(Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct Limits {
+pub(crate) struct Limits {
     attempts: u32,
     runs: u32,
     model_calls: u32,
+    /// Calls in one conversation.
+    pub model_steps: u32,
+    /// Failed attempts before the next coder takes over.
+    pub escalate_after: u32,
+    pub cost: Option<Cost>,
     #[serde(deserialize_with = "time_limit")]
     run_time: Duration,
     #[serde(deserialize_with = "time_limit")]
@@ -54,8 +72,10 @@ impl Default for Config {
         let detach_key = "ctrl-\\".parse().expect("a key's name");
         Self {
             model: None,
-            limits: Limits::default(),
             policy: Default::default(),
+            models: BTreeMap::new(),
+            roles: Roles::default(),
+            limits: Limits::default(),
             notify: None,
             detach_key,
         }
@@ -68,6 +88,9 @@ impl Default for Limits {
             attempts: 15,
             runs: 20,
             model_calls: 8,
+            model_steps: 30,
+            escalate_after: 2,
+            cost: None,
             run_time: Duration::from_hours(1),
             repair_time: Duration::from_hours(3),
             hold_time: ados_store::Watch::default().hold_time,
@@ -79,27 +102,28 @@ impl Default for Limits {
 impl Config {
     /// Reads a file that must exist.
     pub(crate) fn read(path: &Path) -> Result<Self> {
-        let failure = |why: String| CliError::new(format!("cannot use {}: {why}", path.display()));
-        let mut bytes = Vec::new();
-        fs::File::open(path)
-            .and_then(|file| file.take(LARGEST_FILE.as_u64() + 1).read_to_end(&mut bytes))
-            .map_err(|error| {
-                failure(error.to_string()).with_hint("check the path, or leave --config out")
-            })?;
-        if bytes.len() as u64 > LARGEST_FILE.as_u64() {
-            return Err(failure(format!("it is larger than {LARGEST_FILE}"))
-                .with_hint("check that this is the right file"));
+        let mut config: Self = file::read(path)?;
+        config
+            .settle_models(&std::path::absolute(path)?)
+            .map_err(|why| file::mistaken(path, why))?;
+        Ok(config)
+    }
+
+    fn settle_models(&mut self, path: &Path) -> Result<(), String> {
+        if self
+            .model
+            .take()
+            .is_some_and(|it| self.models.insert(DEFAULT_MODEL.into(), it).is_some())
+        {
+            return Err(format!("`model` and `models.{DEFAULT_MODEL}` are the same setting"));
         }
-        // A snippet of the file could show a key that someone pasted into it.
-        let options = serde_saphyr::options! { strict_booleans: true, with_snippet: false };
-        let config: Option<Self> = serde_saphyr::from_reader_with_options(
-            io::Cursor::new(bytes),
-            options,
-        )
-        .map_err(|error| {
-            failure(error.to_string()).with_hint("correct the file; docs/config.md lists every key")
-        })?;
-        Ok(config.unwrap_or_default())
+        for model in self.models.values_mut() {
+            model.anchor(path.parent().unwrap_or(path), env::home_dir().as_deref());
+        }
+        match self.roles.stranger(|name| self.models.contains_key(name)) {
+            Some(name) => Err(format!("`roles` names `{name}`, which is not under `models`")),
+            None => Ok(()),
+        }
     }
 
     /// `$ADOS_HOME/config.yaml` when that variable is set, else the one in the XDG config folder.

@@ -1,70 +1,16 @@
+//! Retries, refusals, deadlines and bad settings.
+
+use std::thread;
 use std::time::{Duration, Instant};
 
-use ados_model::{Client, Message, ModelConfig, ModelError, Reply, Usage};
-use ados_testkit::model_server::{ModelServer, Request, Response};
-use serde_json::{Value, json};
+use ados_model::{Cancel, Client, Host, ModelConfig, ModelError, Request};
+use ados_testkit::model_server::{ModelServer, Response};
+use serde_json::json;
 
-const KEY: &str = "test-key-for-loopback";
-
-fn config(settings: Value) -> ModelConfig {
-    serde_json::from_value(settings).unwrap()
-}
-
-fn client(server: &ModelServer) -> Client {
-    let config =
-        config(json!({ "provider": "openai", "name": "m", "base_url": server.base_url() + "/" }));
-    Client::with_env(&config, |name| (name == "OPENAI_API_KEY").then(|| KEY.into())).unwrap()
-}
-
-fn ask(client: &mut Client, time: Duration) -> Result<Reply, ModelError> {
-    client.complete(&[Message::User("hi".into())], Instant::now() + time)
-}
-
-fn play(script: impl IntoIterator<Item = Response>) -> (Result<Reply, ModelError>, Vec<Request>) {
-    let server = ModelServer::start(script);
-    (ask(&mut client(&server), Duration::from_secs(600)), server.requests())
-}
+use crate::support::*;
 
 fn busy(status: u16) -> Response {
     Response::error(status, "busy", "Try later.").header("retry-after-ms", "1")
-}
-
-#[test]
-fn a_call_sends_the_messages_and_the_key() {
-    let (reply, requests) = play([Response::says("héllo")]);
-    let usage = Some(Usage { input_tokens: 100, output_tokens: 20 });
-    assert_eq!(reply.unwrap(), Reply { text: "héllo".into(), cut_off: false, usage });
-    assert_eq!(requests[0].path, "/v1/chat/completions");
-    assert_eq!(requests[0].authorization, Some(format!("Bearer {KEY}")));
-    let messages = json!([{ "role": "user", "content": "hi" }]);
-    assert_eq!(requests[0].body, json!({ "model": "m", "messages": messages, "max_tokens": 8192 }));
-}
-
-#[test]
-fn reasoning_is_not_part_of_the_reply() {
-    for (content, text) in [
-        ("<think>draft</think>\nanswer", "answer"),
-        ("draft</think>answer", "answer"),
-        ("<think>a</think>b<think>c</think>answer", "answer"),
-        ("<think>draft that never ends", ""),
-    ] {
-        assert_eq!(play([Response::says(content)]).0.unwrap().text, text);
-    }
-}
-
-#[test]
-fn content_may_be_parts_or_null() {
-    let text = |content: Value| {
-        let body = json!({ "choices": [{ "message": { "content": content } }] });
-        play([Response::raw(200, &body.to_string())]).0.unwrap().text
-    };
-    assert_eq!(text(json!([{ "type": "thinking" }, { "type": "text", "text": "a" }])), "a");
-    assert_eq!(text(Value::Null), "");
-}
-
-#[test]
-fn a_reply_that_hit_a_limit_says_so() {
-    assert!(play([Response::completion("def f(", "length")]).0.unwrap().cut_off);
 }
 
 #[test]
@@ -88,6 +34,8 @@ fn a_retry_waits_as_long_as_the_server_asks() {
 #[test]
 fn failures_that_will_last_end_at_once_with_a_hint() {
     let limited = || Response::error(429, "rate_limit_exceeded", "slow");
+    let gemini =
+        |detail| json!([{ "error": { "message": "Quota", "details": [detail] } }]).to_string();
     for (response, says) in [
         (
             Response::error(401, "invalid_api_key", &format!("Bad key {KEY}")),
@@ -97,6 +45,9 @@ fn failures_that_will_last_end_at_once_with_a_hint() {
         (Response::raw(400, r#"[{"error":{"message":"API key not valid"}}]"#), "refused the key"),
         (Response::raw(200, r#"{"error":{"code":402,"message":"Pay"}}"#), "has no credit left"),
         (Response::error(404, "model_not_found", "No\n\x1b[2Jmodel"), "answered 404: No [2Jmodel"),
+        (Response::error(429, "1113", "Insufficient balance"), "has no credit left"),
+        (Response::raw(429, &gemini(json!({ "quotaId": "RequestsPerDay" }))), "has no credit left"),
+        (Response::raw(429, &gemini(json!({ "retryDelay": "90s" }))), "answered 429"),
         (limited().header("retry-after", "3600"), "answered 429"),
         (limited().header("retry-after", "Fri, 01 Jan 2100 00:00:00 GMT"), "answered 429"),
         (limited().header("x-should-retry", "false"), "answered 429"),
@@ -119,6 +70,8 @@ fn each_servers_overflow_is_recognised() {
         Response::error(400, "context_length_exceeded", "Too many tokens"),
         Response::raw(400, r#"{"error":{"type":"exceed_context_size_error","message":"big"}}"#),
         Response::error(429, "rate_limit_exceeded", "Request too large for m"),
+        Response::error(400, "", "The input token count (9) exceeds the maximum number of tokens"),
+        Response::error(400, "", "the prompt is longer than the context length"),
         Response::raw(413, "<html>"),
     ] {
         assert!(matches!(play([response]).0, Err(ModelError::ContextOverflow { .. })));
@@ -131,7 +84,7 @@ fn the_name_of_the_limit_is_learnt_and_kept() {
     let server = ModelServer::start([refusal, Response::says("ok")]);
     let mut client = client(&server);
     for _ in 0..2 {
-        ask(&mut client, Duration::from_secs(600)).unwrap();
+        ask(&mut client).unwrap();
     }
     let uses =
         |field| server.requests().iter().map(|r| r.body.get(field).is_some()).collect::<Vec<_>>();
@@ -144,32 +97,86 @@ fn a_limit_that_is_too_large_is_left_out() {
     let refusal = Response::error(400, "", "'max_tokens' or 'max_completion_tokens' is too large");
     let (reply, requests) = play([refusal.clone(), refusal, Response::says("ok")]);
     assert!(reply.is_ok());
-    assert_eq!(requests[2].body.as_object().unwrap().len(), 2);
+    assert!(!requests[2].body.to_string().contains("max_"));
+}
+
+#[test]
+fn what_a_server_refuses_is_left_out() {
+    for field in ["stream_options", "stream", "stop", "temperature"] {
+        let refusal =
+            Response::error(400, "unsupported_parameter", &format!("Unsupported: '{field}'"));
+        let server = ModelServer::start([refusal, Response::says("one;two")]);
+        let request =
+            Request { messages: &hi(), stop: &[";"], temperature: Some(0.0), ..Request::default() };
+        assert_eq!(client(&server).complete(&request, deadline()).unwrap().text, "one");
+        let sent: Vec<_> =
+            server.requests().iter().map(|it| it.body.get(field).is_some()).collect();
+        assert_eq!(sent, [true, false], "{field}");
+    }
+}
+
+#[test]
+fn a_stream_that_breaks_off_or_reports_an_error_is_never_taken_for_a_reply() {
+    let half = || delta(json!({ "content": "def f(" }));
+    let error = json!({ "error": { "code": 502, "message": "Provider went away" } });
+    let failed = Response::stream([half(), error]).header("retry-after-ms", "1");
+    let (reply, requests) = play([Response::stream([half()]), failed]);
+    assert!(reply.unwrap_err().to_string().ends_with("answered 502: Provider went away"));
+    assert_eq!(requests.len(), 3);
 }
 
 #[test]
 fn a_silent_server_is_left_at_the_deadline() {
-    let server = ModelServer::start([Response::Silence]);
-    for time in [Duration::from_millis(200), Duration::ZERO] {
-        assert!(matches!(ask(&mut client(&server), time), Err(ModelError::Timeout { .. })));
+    for response in [Response::Silence, Response::Stall(": thinking\n\n".into())] {
+        let server = ModelServer::start([response]);
+        for time in [Duration::from_millis(200), Duration::ZERO] {
+            let request = Request { messages: &hi(), ..Request::default() };
+            let reply = client(&server).complete(&request, Instant::now() + time);
+            assert!(matches!(reply, Err(ModelError::Timeout { .. })), "{reply:?}");
+        }
+    }
+}
+
+#[test]
+fn a_cancel_ends_a_wait_for_a_reply_or_for_a_retry() {
+    let limited = Response::error(429, "", "slow").header("retry-after", "60");
+    for response in [Response::Silence, Response::Stall(": thinking\n\n".into()), limited] {
+        let (server, cancel) = (ModelServer::start([response]), Cancel::default());
+        let request = Request { messages: &hi(), cancel: Some(&cancel), ..Request::default() };
+        let reply = thread::scope(|scope| {
+            scope.spawn(|| {
+                server.wait_for_requests(1);
+                cancel.cancel();
+            });
+            client(&server).complete(&request, deadline())
+        });
+        assert!(matches!(reply, Err(ModelError::Cancelled)), "{reply:?}");
+        assert_eq!(server.requests().len(), 1);
     }
 }
 
 #[test]
 fn bad_settings_name_the_cause() {
     let openai = |key: &str, value: &str| json!({ "provider": "openai", "name": "m", key: value });
-    let local = json!({ "provider": "local", "backend": "llama.cpp", "model_path": "c.gguf" });
+    let local = |key: &str, value: &str| json!({ "provider": "local", key: value });
     for (settings, says) in [
-        (local, "not supported in this version; start `llama-server -m c.gguf"),
-        (json!({ "provider": "openai" }), "has no `name`"),
+        (local("name", "m"), "needs either `model_path` or `hub_model`"),
+        (local("backend", "mlx"), "`mlx` is not a backend"),
+        (local("model_path", "missing.gguf"), "missing.gguf: No such file"),
+        (local("model_path", "Cargo.toml"), "not a GGUF file"),
+        (local("hub_model", "--help"), "is not the name of a model"),
+        (local("hub_model", "owner/model:Q4_0"), "llama-server: it is not on PATH; install"),
+        (local("base_url", "http://localhost"), "not a setting of `provider: local`"),
+        (json!({ "provider": "ollama" }), "has no `name`"),
+        (json!({ "provider": "anthropic" }), "ANTHROPIC_API_KEY is not set"),
         (openai("name", "m"), "OPENAI_API_KEY is not set; set OPENAI_API_KEY"),
         (openai("api_key_env", "OTHER_KEY"), "OTHER_KEY is not set"),
         (openai("api_key_env", "sk-pasted"), "does not name a variable"),
         (openai("base_url", "localhost:8080"), "does not start with http"),
         (openai("base_url", "http://me:sk-pasted@localhost"), "may not hold a user"),
-        (openai("model_path", "c.gguf"), "not settings of `provider: openai`"),
+        (openai("model_path", "c.gguf"), "not a setting of `provider: openai`"),
     ] {
-        let error = Client::with_env(&config(settings), |_| None).err().unwrap();
+        let error = Client::new(&config(settings), &Host::default()).err().unwrap();
         let shown = format!("{error}; {}", error.hint().unwrap());
         assert!(shown.contains(says) && !shown.contains("sk-pasted"), "{shown}");
     }

@@ -1,0 +1,99 @@
+//! What is said to a model and by it, in no service's format. Stored events hold these types.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::{Cancel, Tool, ToolCall, Usage};
+
+#[derive(Clone, Copy, Default)]
+pub struct Request<'a> {
+    /// Already redacted. Each tool call is followed by its result.
+    pub messages: &'a [Message],
+    pub tools: &'a [Tool],
+    /// The start of the reply, for a model that can go on from one. Others never see it.
+    pub prefill: Option<&'a str>,
+    /// The reply ends before the first of these.
+    pub stop: &'a [&'a str],
+    /// Keeps a small model from rambling. A model that reasons first gets the configured limit.
+    pub max_output: Option<u32>,
+    /// For self-hosted servers only, since hosted reasoning models refuse any.
+    pub temperature: Option<f32>,
+    /// Goes with `temperature`.
+    pub seed: Option<u32>,
+    pub cancel: Option<&'a Cancel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Message {
+    System(String),
+    User(String),
+    Assistant(Turn),
+    ToolResult { call_id: String, content: String, is_error: bool },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Turn {
+    pub text: String,
+    pub tool_calls: Vec<ToolCall>,
+    pub reasoning: Reasoning,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    /// What the model said, without its reasoning, and with the prefill if one was used.
+    pub text: String,
+    pub tool_calls: Vec<ToolCall>,
+    pub reasoning: Reasoning,
+    /// The model was stopped before it finished, by a length limit or a filter.
+    pub cut_off: bool,
+    pub usage: Option<Usage>,
+}
+
+/// What a service wants back, unchanged, with the turn that it came with.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reasoning {
+    /// The format and model that wrote it. Any other would refuse it.
+    author: String,
+    data: Value,
+}
+
+impl Reply {
+    /// The reply as the next message of its conversation.
+    pub fn message(&self) -> Message {
+        Message::Assistant(Turn {
+            text: self.text.clone(),
+            tool_calls: self.tool_calls.clone(),
+            reasoning: self.reasoning.clone(),
+        })
+    }
+}
+
+impl Reasoning {
+    pub(crate) fn new(author: String, data: Value) -> Self {
+        Self { author, data }
+    }
+
+    /// Null unless `author` wrote it.
+    pub(crate) fn by(&self, author: &str) -> &Value {
+        if self.author == author { &self.data } else { &Value::Null }
+    }
+}
+
+impl Request<'_> {
+    /// The bytes of text that the model has to read.
+    pub(crate) fn size(&self) -> usize {
+        let size = |message: &Message| match message {
+            Message::System(text) | Message::User(text) => text.len(),
+            Message::ToolResult { content, .. } => content.len(),
+            Message::Assistant(Turn { text, tool_calls, .. }) => {
+                text.len() + tool_calls.iter().map(|call| call.arguments.len()).sum::<usize>()
+            }
+        };
+        let tools = self.tools.iter().map(|tool| tool.signature().len());
+        self.messages.iter().map(size).chain(tools).sum()
+    }
+}

@@ -1,0 +1,7 @@
+mod anthropic;
+mod chat;
+mod failures;
+mod responses;
+mod self_hosted;
+mod support;
+mod text_tools;
