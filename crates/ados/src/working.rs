@@ -5,7 +5,7 @@ use std::process::{self, ExitCode};
 use std::thread;
 
 use ados_repair::memory::Replay;
-use ados_repair::propose::{ModelProposer, Proposer, Rules};
+use ados_repair::propose::{ModelProposer, ModelSettings, Proposer, Rules};
 use ados_repair::{Options, Setup, Worker};
 use ados_session::Signals;
 
@@ -28,18 +28,22 @@ pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<
     };
     let mut proposers: Vec<Box<dyn Proposer>> =
         vec![Box::new(Replay::new(context.home()?.clone())), Box::new(Rules::new())];
-    if let Some(mut lineup) = lineup {
-        proposers.push(Box::new(ModelProposer::new(
-            lineup.coders.remove(0),
-            ados_tools::redactor(root, &context.cwd),
-        )));
+    let policy = crate::policy::of(root, context)?;
+    if let Some(lineup) = lineup {
+        let settings = ModelSettings {
+            steps: config.limits.model_steps,
+            escalate_after: config.limits.escalate_after,
+            live_values: config.live_values,
+        };
+        let redactor = ados_tools::redactor(root, &context.cwd);
+        proposers.push(Box::new(ModelProposer::new(lineup, settings, policy.clone(), redactor)));
     }
     Ok(Setup {
         options,
         limits: config.repair_limits(),
         settings: config.session_settings(),
         proposers,
-        policy: crate::policy::of(root, context)?,
+        policy,
     })
 }
 

@@ -78,13 +78,30 @@ impl Redactor {
         self.redact_with(value, locals::find(name, value))
     }
 
-    fn redact_with<'a>(&self, text: &'a str, mut secrets: Vec<Range<usize>>) -> Cow<'a, str> {
+    /// The bytes that each mask of [`Self::redact`] stands for, in order.
+    pub fn find(&self, text: &str) -> Vec<Range<usize>> {
+        self.find_with(text, Vec::new())
+    }
+
+    fn redact_with<'a>(&self, text: &'a str, secrets: Vec<Range<usize>>) -> Cow<'a, str> {
+        let secrets = self.find_with(text, secrets);
+        if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(mask(text, secrets)) }
+    }
+
+    fn find_with(&self, text: &str, mut secrets: Vec<Range<usize>>) -> Vec<Range<usize>> {
         secrets.extend(shapes::find(text));
         for value in &self.values {
             secrets.extend(text.match_indices(value).map(|(at, _)| at..at + value.len()));
             secrets.extend(pieces(text, value));
         }
-        if secrets.is_empty() { Cow::Borrowed(text) } else { Cow::Owned(mask(text, secrets)) }
+        // Secrets that overlap share one mask, so that no piece of either is left.
+        secrets.sort_by_key(|secret| secret.start);
+        secrets.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            kept.end = if overlaps { kept.end.max(next.end) } else { kept.end };
+            overlaps
+        });
+        secrets
     }
 
     /// The secrets that came from variables, longest first. None holds a line end.
@@ -125,17 +142,12 @@ fn pieces(text: &str, value: &str) -> Vec<Range<usize>> {
     found
 }
 
-/// Secrets that overlap share one mask, so that no piece of either is left.
-fn mask(text: &str, mut secrets: Vec<Range<usize>>) -> String {
-    secrets.sort_by_key(|secret| secret.start);
+fn mask(text: &str, secrets: Vec<Range<usize>>) -> String {
     let mut masked = String::with_capacity(text.len());
     let mut done = 0;
     for secret in secrets {
-        if secret.start >= done {
-            masked.push_str(&text[done..secret.start]);
-            masked.push_str(MASK);
-        }
-        done = done.max(secret.end);
+        masked.extend([&text[done..secret.start], MASK]);
+        done = secret.end;
     }
     masked + &text[done..]
 }

@@ -4,7 +4,7 @@ use ados_diagnose::Error as LoggedError;
 use ados_workspace::{Change, Error as WorkspaceError, WrittenLine};
 
 use crate::blame::{Alteration, is_to_blame};
-use crate::event::{Cause, Event, Judgement, Purpose};
+use crate::event::{Cause, Event, Judgement, Outcome, Purpose};
 use crate::history::{Attempt, Stage};
 use crate::judge::judge;
 use crate::{Result, Setup, Worker};
@@ -19,6 +19,10 @@ impl Worker<'_> {
                 self.apply(&attempt, &change)
             }
             (Stage::Edited, _) => self.run_commands(&attempt, setup),
+            (Stage::Applied, None) if attempt.only_looked() => {
+                let why = "it only looked, so the command was not run again".into();
+                self.record(Event::Judged(Judgement { outcome: Outcome::NoChange, why }))
+            }
             (Stage::Applied, None) => match self.try_alone(&attempt, setup)? {
                 true => Ok(()),
                 false => self.run(Purpose::Attempt, setup),

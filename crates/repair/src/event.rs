@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use ados_debug::Snapshot;
 use ados_diagnose::Diagnosis;
+use ados_model::Cost;
 use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
 
-use crate::propose::{NeedsPerson, ProposedCommand, Source, Usage};
+use crate::propose::{NeedsPerson, ProposedCommand, Source, Turn, Usage};
 
 /// Those without an attempt's number are about the latest attempt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -51,6 +52,8 @@ pub enum Event {
         time: Duration,
         remark: Option<String>,
         exhausted: bool,
+        #[serde(default)]
+        turn: Option<Turn>,
     },
     /// `change` is missing when the edits were refused.
     Proposed {
@@ -194,6 +197,7 @@ pub enum Cause {
     Attempts(u32),
     Runs(u32),
     ModelCalls(u32),
+    Cost(Cost),
     Time(Duration),
     WantsInput,
     NeedsPerson(NeedsPerson),
@@ -253,6 +257,7 @@ impl fmt::Display for Cause {
             Self::Attempts(limit) => write!(f, "the limit on attempts ({limit}) is reached"),
             Self::Runs(limit) => write!(f, "the limit on runs ({limit}) is reached"),
             Self::ModelCalls(limit) => write!(f, "the limit on model calls ({limit}) is reached"),
+            Self::Cost(limit) => write!(f, "the limit on cost ({limit}) is reached"),
             Self::Time(limit) => write!(f, "the limit on the repair's time ({limit:?}) is reached"),
             Self::WantsInput => f.write_str("the command waits for someone to type"),
             Self::OtherFailure { logged } => {

@@ -7,7 +7,7 @@ use ados_debug::Snapshot;
 use ados_diagnose::{Diagnosis, Options, Reader};
 use ados_redact::Redactor;
 use ados_session::Sessions;
-use ados_session::log::{Chunk, LogReader};
+use ados_session::log::{self, Chunk, LogReader};
 use ados_store::{Kind, Reason, Session, State};
 use ados_workspace::{Locator, Project};
 
@@ -61,6 +61,28 @@ pub(crate) fn result_of(
         diagnosis,
         snapshots: if passed { Vec::new() } else { Snapshot::of_run(&sessions.folder(run)) },
     })
+}
+
+/// How a model's command ended, and what it printed, for the model.
+pub(crate) fn output_of(
+    sessions: &Sessions,
+    run: &Session,
+    redactor: &Redactor,
+) -> io::Result<String> {
+    const MOST_BYTES: u64 = 1 << 20;
+    let folder = sessions.folder(run);
+    let start = log::extent(&folder)?.end.saturating_sub(MOST_BYTES);
+    let (mut log, mut bytes) = (LogReader::new(&folder, start).masked()?, Vec::new());
+    while let Some(chunk) = log.next_chunk()? {
+        if let Chunk::Bytes(more) = chunk {
+            bytes.extend_from_slice(more);
+        }
+    }
+    let output = redactor.redact(&String::from_utf8_lossy(&bytes)).into_owned();
+    let output = ados_tools::condense(output.as_bytes(), run.status.state != State::Completed);
+    let status = run.status.exit_code.map(|code| format!("exit status {code}"));
+    let end = ending(run).or(status).unwrap_or_default();
+    Ok(format!("{end}\n{}", redactor.redact(&output)))
 }
 
 pub(crate) fn redact_error(error: &mut ados_diagnose::Error, redactor: &Redactor) {

@@ -8,7 +8,7 @@ use ados_workspace::Change;
 
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
 use crate::judge::error_counts;
-use crate::propose::{ProposedCommand, Source, Usage};
+use crate::propose::{Dialogue, ProposedCommand, Source, Usage};
 
 /// A failure that comes sooner than this is run a second time before anything is changed.
 const CHEAP: Duration = Duration::from_secs(10);
@@ -22,6 +22,7 @@ pub struct History {
     pub runs: u32,
     pub model_calls: u32,
     pub usage: Usage,
+    pub dialogue: Dialogue,
     /// In runs and proposers. Waiting for a person doesn't count.
     pub time: Duration,
     /// What proposers said about the present state.
@@ -111,13 +112,17 @@ impl History {
             }
             Event::Waiting { wait, .. } => self.time += wait,
             Event::ModelAsked { .. } => self.model_calls += 1,
-            Event::Answered { source, usage, time, remark, exhausted } => {
+            Event::Answered { source, usage, time, remark, exhausted, turn } => {
+                turn.into_iter().for_each(|turn| self.dialogue.add(turn, time));
                 self.usage += usage.unwrap_or_default();
                 self.time += time;
                 self.remarks.extend(remark.filter(|remark| !self.remarks.contains(remark)));
                 self.exhausted.extend(exhausted.then_some(source));
             }
             Event::Proposed { source, summary, target, change, commands, caution } => {
+                if source == Source::Model {
+                    self.dialogue.proposed(self.attempts.len() + 1);
+                }
                 self.attempts.push(Attempt {
                     number: self.attempts.len() + 1,
                     base: self.states.len().saturating_sub(1),
@@ -324,6 +329,7 @@ impl History {
 
     fn enter(&mut self, state: RunResult) {
         self.states.push(state);
+        self.dialogue.state = self.states.len();
         self.exhausted.clear();
         self.remarks.clear();
     }
@@ -344,8 +350,17 @@ impl Attempt {
         self.outcome().is_some_and(Outcome::is_kept)
     }
 
+    /// Whether it is a model's command that was meant to change nothing, and did not.
+    pub(crate) fn only_looked(&self) -> bool {
+        self.source == Source::Model
+            && self.target.is_empty()
+            && !self.commands.is_empty()
+            && self.change.as_ref().is_none_or(Change::is_empty)
+            && self.lasting().count() == 0
+    }
+
     pub(crate) fn awaits_run(&self) -> bool {
-        self.stage == Stage::Applied && self.result.is_none()
+        self.stage == Stage::Applied && self.result.is_none() && !self.only_looked()
     }
 
     /// What the commands that were started did that can't be undone.

@@ -2,15 +2,16 @@
 
 use std::time::Instant;
 
+use ados_model::Cost;
 use ados_tools::{Policy, Ruling};
 use ados_workspace::{Change, Error as WorkspaceError};
 
 use crate::event::{Cause, Event, Judgement};
 use crate::history::{Attempt, History};
 use crate::memory::Recalled;
-use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Tried};
+use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Settled, Source, Tried};
 use crate::vetting::ruling;
-use crate::{Limits, Result, Setup, Worker};
+use crate::{Error, Limits, Result, Setup, Worker, evidence};
 
 /// A proposal with its change, or with why it can't be made.
 type Planned = (Proposal, Result<Change, String>);
@@ -28,11 +29,12 @@ impl Worker<'_> {
         else {
             return Ok(Some(Cause::NoProposal));
         };
-        if let Some(cause) = obstacle(history, limits, has_runs_left, proposer.model().is_some()) {
+        let model = proposer.model(&history.dialogue).map(str::to_owned);
+        if let Some(cause) = obstacle(history, limits, has_runs_left, model.is_some()) {
             return Ok(Some(cause));
         }
-        if let Some(model) = proposer.model() {
-            self.record(Event::ModelAsked { model: model.into() })?;
+        if let Some(model) = model {
+            self.record(Event::ModelAsked { model })?;
         }
         self.ask(proposer.as_mut(), limits, &setup.policy)
     }
@@ -45,8 +47,13 @@ impl Worker<'_> {
     ) -> Result<Option<Cause>> {
         let (session, history) = (&self.repair.session, &self.repair.history);
         let Some(current) = history.current() else { return Ok(Some(Cause::NoProposal)) };
-        let recalled = self.recall(proposer.model().is_some())?;
-        let own = history.tried().map(|attempt| self.describe(attempt));
+        let (source, is_model) = (proposer.source(), proposer.source() == Source::Model);
+        let recalled = self.recall(is_model)?;
+        let settled = if is_model { self.settled()? } else { None };
+        let own = history
+            .tried()
+            .filter(|attempt| !attempt.only_looked())
+            .map(|attempt| self.describe(attempt));
         let tried = recalled.tried().map(Ok).chain(own).collect::<Result<Vec<_>>>()?;
         let asked = Instant::now();
         let offer = proposer.propose(&Failure {
@@ -59,6 +66,8 @@ impl Worker<'_> {
             diagnosis: &current.diagnosis,
             hint: history.options.hint.as_deref(),
             tried: &tried,
+            dialogue: &history.dialogue,
+            settled: settled.as_ref(),
             deadline: asked + limits.repair_time.saturating_sub(history.time),
         });
         let offer = match offer {
@@ -75,16 +84,16 @@ impl Worker<'_> {
             let (what, to_do) = (self.redact(&needs.what), self.redact(&needs.to_do));
             return Ok(Some(Cause::NeedsPerson(NeedsPerson { what, to_do })));
         }
-        let (mut remark, is_model) = (offer.remark, proposer.model().is_some());
+        let mut remark = offer.remark;
         let planned =
             self.first_untried(offer.proposals, is_model, &recalled, &mut remark, policy)?;
-        let source = proposer.source();
         self.record(Event::Answered {
             source,
             usage: offer.usage,
             time: asked.elapsed(),
             remark: remark.map(|remark| self.redact(&remark)),
             exhausted: planned.is_none() && !offer.ask_again,
+            turn: offer.turn,
         })?;
         if let Some((proposal, change)) = planned {
             let (summary, ruling) = (self.redact(&proposal.summary), ruling(policy, &proposal));
@@ -156,6 +165,19 @@ impl Worker<'_> {
         Ok(None)
     }
 
+    /// The attempt whose outcome the model waits for.
+    fn settled(&self) -> Result<Option<Settled<'_>>> {
+        let (sessions, history) = (self.repair.sessions, &self.repair.history);
+        let awaited = history.dialogue.awaited();
+        let Some(attempt) = history.attempts.iter().find(|it| Some(it.number) == awaited) else {
+            return Ok(None);
+        };
+        let run = attempt.command_runs.last().and_then(|run| sessions.get(run).ok());
+        let output = run.map(|run| evidence::output_of(sessions, &run, &self.redactor));
+        let output = output.transpose().map_err(Error::Log)?;
+        Ok(Some(Settled { attempt, tried: self.describe(attempt)?, output }))
+    }
+
     fn describe(&self, attempt: &Attempt) -> Result<Tried> {
         let patch = attempt
             .change
@@ -181,9 +203,15 @@ fn obstacle(
     has_runs_left: bool,
     calls_model: bool,
 ) -> Option<Cause> {
+    let attempts = history.attempts.iter().filter(|attempt| !attempt.only_looked()).count();
+    // One call of unknown cost leaves the total unknown, but must not lift the limit.
+    let costs = history.dialogue.calls.iter().filter_map(|call| call.usage?.cost);
+    let spent = Cost::try_from(costs.map(f64::from).sum::<f64>().abs()).unwrap_or_default();
+    let overspent =
+        limits.cost.filter(|&limit| calls_model && spent >= limit && spent > Cost::default());
     [
         (history.current().is_some_and(|run| run.wanted_input), Cause::WantsInput),
-        (history.attempts.len() >= limits.attempts as usize, Cause::Attempts(limits.attempts)),
+        (attempts >= limits.attempts as usize, Cause::Attempts(limits.attempts)),
         (!has_runs_left, Cause::Runs(limits.runs)),
         (history.time >= limits.repair_time, Cause::Time(limits.repair_time)),
         (
@@ -193,4 +221,5 @@ fn obstacle(
     ]
     .into_iter()
     .find_map(|(reached, cause)| reached.then_some(cause))
+    .or(overspent.map(Cause::Cost))
 }

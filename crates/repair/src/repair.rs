@@ -7,6 +7,7 @@ use serde_json::json;
 
 use crate::event::Event;
 use crate::history::History;
+use crate::propose::Turn;
 use crate::{Error, Result};
 
 /// The store's own events share the stream.
@@ -67,6 +68,10 @@ impl<'a> Repair<'a> {
         match event {
             // Files are about to be written. A power cut must not lose the record that undoes that.
             Event::Applying { .. } | Event::CommandsStarting { .. } | Event::Kept => {
+                store.record_durably(id, kind, &stored["data"])?
+            }
+            // Nor the reply that was paid for.
+            Event::Answered { turn: Some(Turn::Replied(_)), .. } => {
                 store.record_durably(id, kind, &stored["data"])?
             }
             _ => store.record(id, kind, &stored["data"])?,

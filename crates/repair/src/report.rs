@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::event::{Outcome, Verdict};
 use crate::history::{Attempt, History};
-use crate::propose::{Source, Usage};
+use crate::propose::{Call, Source, Usage};
 
 #[derive(Serialize)]
 pub struct Report<'a> {
@@ -36,6 +36,8 @@ pub struct Report<'a> {
     pub runs: u32,
     pub model_calls: u32,
     pub usage: Usage,
+    /// The model calls that were answered.
+    pub calls: &'a [Call],
 }
 
 /// Where the repair's edits are.
@@ -128,6 +130,7 @@ impl History {
             runs: self.runs,
             model_calls: self.model_calls,
             usage: self.usage,
+            calls: &self.dialogue.calls,
         }
     }
 

@@ -60,6 +60,7 @@ pub struct Limits {
     pub attempts: u32,
     pub runs: u32,
     pub model_calls: u32,
+    pub cost: Option<ados_model::Cost>,
     pub run_time: Duration,
     pub repair_time: Duration,
 }

@@ -1,14 +1,17 @@
 //! What an agent can do, and the policy on it.
 //!
 //! The [`Policy`] rules on a command or an edit before anything runs, the [`sandbox`] limits what
-//! a command can write once it does, and the [`Toolbox`] holds the tools that a model may call.
+//! a command can write once it does, and the [`Toolbox`] holds the tools that a model may call. A
+//! [`Conversation`] says what comes next between a model and its tools.
 
+mod conversation;
 pub mod packages;
 mod policy;
 pub mod sandbox;
 mod secrets;
 mod toolbox;
 
+pub use conversation::{Answer, Conversation, Entry, Next};
 pub use policy::{BadPolicy, Policy, PolicyConfig, Ruling};
 pub use sandbox::Sandbox;
 pub use secrets::{is_private, redactor};

@@ -40,6 +40,8 @@ pub(crate) struct Config {
     pub limits: Limits,
     #[serde(deserialize_with = "or_default")]
     pub policy: ados_tools::PolicyConfig,
+    /// Whether a model is sent the values of the program's variables.
+    pub live_values: bool,
     /// Shell text.
     notify: Option<String>,
     #[serde(deserialize_with = "key")]
@@ -76,6 +78,7 @@ impl Default for Config {
             models: BTreeMap::new(),
             roles: Roles::default(),
             limits: Limits::default(),
+            live_values: true,
             notify: None,
             detach_key,
         }
@@ -87,7 +90,7 @@ impl Default for Limits {
         Self {
             attempts: 15,
             runs: 20,
-            model_calls: 8,
+            model_calls: 40,
             model_steps: 30,
             escalate_after: 2,
             cost: None,
@@ -139,8 +142,8 @@ impl Config {
     }
 
     pub(crate) fn repair_limits(&self) -> ados_repair::Limits {
-        let Limits { attempts, runs, model_calls, run_time, repair_time, .. } = self.limits;
-        ados_repair::Limits { attempts, runs, model_calls, run_time, repair_time }
+        let Limits { attempts, runs, model_calls, cost, run_time, repair_time, .. } = self.limits;
+        ados_repair::Limits { attempts, runs, model_calls, cost, run_time, repair_time }
     }
 
     pub(crate) fn hold_time(&self) -> Duration {

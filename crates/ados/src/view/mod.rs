@@ -1,5 +1,6 @@
 //! How things are shown, as text and as JSON. The JSON is public: add fields, and change none.
 
+mod dialogue;
 pub(crate) mod memory;
 pub(crate) mod patch;
 pub(crate) mod progress;

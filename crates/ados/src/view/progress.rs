@@ -6,7 +6,7 @@ use std::time::Duration;
 use ados_diagnose::Diagnosis;
 use ados_repair::{Attempt, Decision, Event, Front, Outcome, Purpose, Repair, RunResult};
 
-use super::{patch, repair};
+use super::{dialogue, patch, repair};
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARY, count, safe};
 
 /// Of the root error's own lines in the log.
@@ -117,12 +117,7 @@ impl Front for Progress {
             Event::CommandsEnded { written } if !written.is_empty() => {
                 history.attempts.last().into_iter().for_each(|attempt| show_diff(attempt, repair))
             }
-            Event::ModelAsked { model } => {
-                output::note(format_args!("{DIM}asking {}{DIM:#}", safe(model)))
-            }
-            Event::Answered { remark: Some(remark), exhausted: false, usage: Some(_), .. } => {
-                output::note(format_args!("{DIM}{}{DIM:#}", safe(remark)));
-            }
+            Event::ModelAsked { .. } | Event::Answered { .. } => dialogue::show(event, history),
             Event::Proposed { .. } => history
                 .attempts
                 .last()

@@ -96,6 +96,7 @@ pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
         "attempts",
         output::table(&attempts.collect::<Vec<_>>()).lines().map(String::from).collect(),
     );
+    section("models", super::dialogue::totals(report.calls));
     section("cannot be undone", report.lasting.iter().map(|effect| brief(effect, 200)).collect());
     section("next", next_steps(repair, &report, context));
     lines.join("\n")
@@ -231,7 +232,7 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
     }
     Some(match repair.history.conclusion.as_ref()?.cause.as_ref()? {
         Cause::Runs(_) => "allow more runs with --max-runs".into(),
-        Cause::Attempts(_) | Cause::ModelCalls(_) | Cause::Time(_) => {
+        Cause::Attempts(_) | Cause::ModelCalls(_) | Cause::Cost(_) | Cause::Time(_) => {
             "raise the limit under `limits:` in the config".into()
         }
         Cause::WantsInput => {

@@ -1,5 +1,6 @@
 //! The binary, used as people and agents use it.
 
+mod agent;
 mod attach;
 mod checkpoint;
 mod example;

@@ -28,14 +28,16 @@ use ados_store::Command;
 use ados_workspace::Edit;
 use serde::{Deserialize, Serialize};
 
-pub use model::ModelProposer;
+use crate::Attempt;
+
+pub use model::{Call, Dialogue, ModelProposer, ModelSettings, Turn, Way};
 pub use rules::Rules;
 
 pub trait Proposer {
     fn source(&self) -> Source;
 
-    /// The model that `propose` will call, so that the loop can announce, count and limit calls.
-    fn model(&self) -> Option<&str> {
+    /// The model that the next `propose` will call, so that the loop can announce, count and limit calls.
+    fn model<'a>(&self, _dialogue: &'a Dialogue) -> Option<&'a str> {
         None
     }
 
@@ -79,7 +81,18 @@ pub struct Failure<'a> {
     pub tried: &'a [Tried],
     /// What was tried on failures like this one, in any project, most alike first.
     pub similar: &'a [Tried],
+    pub dialogue: &'a Dialogue,
+    /// What became of the model's latest proposal, until it has been told.
+    pub settled: Option<&'a Settled<'a>>,
     pub deadline: Instant,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settled<'a> {
+    pub attempt: &'a Attempt,
+    pub tried: Tried,
+    /// Of its command, condensed and redacted.
+    pub output: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -94,6 +107,8 @@ pub struct Offer {
     /// Best first. The loop skips those that it has tried.
     pub proposals: Vec<Proposal>,
     pub usage: Option<Usage>,
+    /// A step in the dialogue with a model. It is stored, and the next `propose` acts on it.
+    pub turn: Option<Turn>,
     /// For the user: why something was not proposed.
     pub remark: Option<String>,
     /// Another call may give something else.
@@ -112,7 +127,7 @@ pub struct NeedsPerson {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Proposal {
     pub summary: String,
-    /// The fingerprint of the error that it is aimed at.
+    /// The fingerprint of the error that it is aimed at. Empty for a command that only looks.
     pub target: String,
     pub edits: Vec<Edit>,
     /// Run in order, after the edits. What they change in the project is part of the attempt.

@@ -3,3 +3,4 @@
 mod model;
 mod project;
 mod rules;
+mod suspects;

@@ -1,12 +1,16 @@
 //! The model proposer, against a scripted server.
 
 use std::os::unix::fs::symlink;
+use std::time::Duration;
 
-use ados_model::{Client, Host, ModelConfig};
+use ados_model::{Asking, Client, Host, Lineup, ModelConfig};
 use ados_redact::Redactor;
-use ados_repair::propose::{Failure, ModelProposer, Offer, Proposer, Tried, Usage};
+use ados_repair::propose::{
+    Dialogue, Failure, ModelProposer, ModelSettings, Offer, ProposeError, Proposer, Tried,
+};
 use ados_testkit::model_server::{ModelServer, Response};
 use ados_testkit::require;
+use ados_tools::{Policy, PolicyConfig};
 
 use crate::project::Scratch;
 
@@ -22,21 +26,45 @@ fn shop() -> Scratch {
     project
 }
 
-fn proposer(server: &ModelServer) -> ModelProposer {
-    let config = ModelConfig {
-        name: Some("m".into()),
-        base_url: Some(server.base_url()),
-        ..ModelConfig::default()
-    };
-    let redactor = Redactor::from_env([("APP_TOKEN".into(), SECRET.into())]);
-    ModelProposer::new(Client::new(&config, &Host::default()).unwrap(), redactor)
+/// The proposer, and the turns that a repair would store for it.
+pub(crate) struct Asker(ModelProposer, Dialogue);
+
+impl Asker {
+    pub(crate) fn new(project: &Scratch, server: &ModelServer, asking: Asking) -> Self {
+        let config = ModelConfig {
+            name: Some("m".into()),
+            base_url: Some(server.base_url()),
+            asking: Some(asking),
+            ..ModelConfig::default()
+        };
+        let coders = vec![Client::new(&config, &Host::default()).unwrap()];
+        let settings = ModelSettings { steps: 30, escalate_after: 2, live_values: true };
+        let policy = Policy::new(&project.root, PolicyConfig::default()).unwrap();
+        let redactor = Redactor::from_env([("APP_TOKEN".into(), SECRET.into())]);
+        let lineup = Lineup { coders, planner: None };
+        Self(ModelProposer::new(lineup, settings, policy, redactor), Dialogue::default())
+    }
+
+    /// Takes steps until one has a proposal or a remark.
+    pub(crate) fn offer(&mut self, failure: Failure<'_>) -> Result<Offer, ProposeError> {
+        loop {
+            let mut offer = self.0.propose(&Failure { dialogue: &self.1, ..failure })?;
+            let Some(turn) = offer.turn.take() else { return Ok(offer) };
+            self.1.add(turn, Duration::ZERO);
+            if offer.remark.is_some() {
+                return Ok(offer);
+            }
+        }
+    }
 }
 
 /// The offer for a reply, and the prompt.
 fn ask(project: &Scratch, command: &str, reply: Response) -> (Offer, String) {
     let server = ModelServer::start([reply]);
     let diagnosis = project.run(command).unwrap();
-    let offer = proposer(&server).propose(&project.failure(command, &diagnosis)).unwrap();
+    let offer = Asker::new(project, &server, Asking::Auto)
+        .offer(project.failure(command, &diagnosis))
+        .unwrap();
     (offer, server.requests()[0].prompt())
 }
 
@@ -65,12 +93,14 @@ fn the_prompt_holds_the_error_what_the_test_calls_the_attempts_and_the_hint() {
         patch: "+min(prices)".into(),
         result: "no_change".into(),
     }];
+    let similar = [Tried { patch: "+sum(costs)".into(), ..tried[0].clone() }];
     let failure = Failure {
+        similar: &similar,
         hint: Some("see {sources}\n."),
         tried: &tried,
         ..project.failure(COMMAND, &diagnosis)
     };
-    let offer = proposer(&server).propose(&failure).unwrap();
+    let offer = Asker::new(&project, &server, Asking::Auto).offer(failure).unwrap();
 
     let prompt = server.requests()[0].prompt();
     for part in [
@@ -79,14 +109,14 @@ fn the_prompt_holds_the_error_what_the_test_calls_the_attempts_and_the_hint() {
         &format!("shop/cart.py\n```\n{CART}```"),
         "+min(prices)",
         "no_change",
+        "+sum(costs)",
         "see {sources}",
     ] {
         assert!(prompt.contains(part), "{part} is not in:\n{prompt}");
     }
     assert!(!prompt.contains("never_called"));
-    let usage = Some(Usage { input_tokens: 100, output_tokens: 20, ..Usage::default() });
     let remark = Some("the model gave up: The price list is missing".into());
-    assert_eq!(offer, Offer { usage, remark, ..Offer::default() });
+    assert_eq!(offer, Offer { remark, ask_again: true, ..Offer::default() });
 }
 
 #[test]
@@ -150,8 +180,8 @@ fn a_reply_that_is_not_whole_is_never_applied() {
         (Response::completion(&function("return sum(prices)"), "length"), "cut off"),
         (Response::says("```\ndef total(prices):\n    return su"), "cut off"),
         (Response::says(replace("return sum(prices)").trim_end_matches("REPLACE")), "cut off"),
-        (Response::says(&format!("<think>{}", replace("return sum(prices)"))), "neither"),
-        (Response::says("Try adding the prices."), "neither"),
+        (Response::says(&format!("<think>{}", replace("return sum(prices)"))), "calls no tool"),
+        (Response::says("Try adding the prices."), "calls no tool"),
         (Response::says(&replace("# ... keep existing code ...")), "placeholder"),
         (
             Response::says(&function(
@@ -175,9 +205,9 @@ fn the_model_hears_what_was_wrong_with_its_reply() {
     require!("python3");
     let (project, server) = (shop(), ModelServer::start([Response::completion("def", "length")]));
     let diagnosis = project.run(COMMAND).unwrap();
-    let mut proposer = proposer(&server);
+    let mut asker = Asker::new(&project, &server, Asking::Focused);
     for _ in 0..2 {
-        proposer.propose(&project.failure(COMMAND, &diagnosis)).unwrap();
+        asker.offer(project.failure(COMMAND, &diagnosis)).unwrap();
     }
     let told: Vec<bool> = server
         .requests()
@@ -228,7 +258,9 @@ fn the_prompt_is_bounded_and_shrinks_to_fit_the_context() {
     project.write("check.py", format!("{filler}raise ValueError(filler * 100) # here\n{filler}"));
     let server = ModelServer::start([Response::error(400, "context_length_exceeded", "Too long")]);
     let diagnosis = project.run(COMMAND).unwrap();
-    let error = proposer(&server).propose(&project.failure(COMMAND, &diagnosis)).unwrap_err();
+    let error = Asker::new(&project, &server, Asking::Auto)
+        .offer(project.failure(COMMAND, &diagnosis))
+        .unwrap_err();
     assert!(error.hint().unwrap().contains("context"));
 
     let prompts: Vec<String> = server.requests().iter().map(|request| request.prompt()).collect();

@@ -7,13 +7,14 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ados_diagnose::{Diagnosis, Options, diagnose};
-use ados_repair::propose::{Failure, Proposal};
+use ados_repair::propose::{Dialogue, Failure, Proposal};
 use ados_workspace::{Project, Workspace};
 use tempfile::TempDir;
 
 pub(crate) struct Scratch {
     pub root: PathBuf,
     tool_env: BTreeMap<String, String>,
+    dialogue: Dialogue,
     folder: TempDir,
 }
 
@@ -22,7 +23,7 @@ impl Scratch {
         let folder = tempfile::tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap().join("project");
         fs::create_dir(&root).unwrap();
-        Self { root, tool_env: ados_session::tool_env(), folder }
+        Self { root, tool_env: ados_session::tool_env(), dialogue: Dialogue::default(), folder }
     }
 
     pub(crate) fn write(&self, path: &str, content: impl AsRef<[u8]>) {
@@ -56,6 +57,8 @@ impl Scratch {
             similar: &[],
             hint: None,
             tried: &[],
+            dialogue: &self.dialogue,
+            settled: None,
             deadline,
         }
     }

@@ -1,5 +1,7 @@
 //! How the tools are described to a model. Every word here is sent with every call.
 
+use ados_model::Kind::{Integer, Text};
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tool {
     Read,
@@ -26,6 +28,36 @@ impl Tool {
             Self::Run => "run",
             Self::Inspect => "inspect",
             Self::Try => "try",
+        }
+    }
+
+    pub fn spec(self) -> ados_model::Tool {
+        let tool = |description| ados_model::Tool::new(self.name(), description);
+        let frame = "Frame number; 0, the default, is the innermost";
+        match self {
+            Self::Read => tool("Show a project file with line numbers, or list a folder.")
+                .required("path", Text, "File or folder")
+                .optional("line", Integer, "First line to show"),
+            Self::Search => tool("Find lines in the project's files.")
+                .required("pattern", Text, "Regular expression")
+                .optional("path", Text, "Only in this file or folder"),
+            Self::Git => tool("Read Git history.")
+                .required(
+                    "action",
+                    Text,
+                    "log, diff (uncommitted changes, or one commit's) or blame",
+                )
+                .optional("path", Text, "File; blame needs it")
+                .optional("commit", Text, "Commit to start from or to show")
+                .optional("line", Integer, "Line to blame around"),
+            Self::Run => tool("Run a shell command. It has no input, and may need approval.")
+                .required("command", Text, "Bash"),
+            Self::Inspect => tool("Show the stopped program's stack and locals, or one variable.")
+                .optional("name", Text, "Variable, such as user.address or rows[0]")
+                .optional("frame", Integer, frame),
+            Self::Try => tool("Run Python in a copy of the stopped program, and show its value.")
+                .required("code", Text, "Statements, or an expression")
+                .optional("frame", Integer, frame),
         }
     }
 }

@@ -1,3 +1,4 @@
+mod conversation;
 mod policy;
 mod project;
 mod toolbox;

@@ -44,7 +44,8 @@ pub(crate) fn functions(file: &SourceFile) -> Vec<Function> {
         }
         _ => {
             let with_body = |at| {
-                Some(function(file.word(at), start(file, at)..file.closer(body(file, at)?)? + 1))
+                let last = assigned_end(file, at).or_else(|| file.closer(body(file, at)?))?;
+                Some(function(file.word(at), start(file, at)..last + 1))
             };
             (0..file.tokens().len()).filter_map(with_body).collect()
         }
@@ -65,6 +66,59 @@ fn start(file: &SourceFile, name: usize) -> usize {
     (0..name).rev().take_while(is_type).last().unwrap_or(name)
 }
 
+/// The last token of a function that is given to the name, as in JavaScript's
+/// `exports.name = function (…) {…}`, `name: async (…) => {…}` and `name = x => x + 1`.
+fn assigned_end(file: &SourceFile, name: usize) -> Option<usize> {
+    let is_assigned = file.is_name(name) && matches!(file.word(name + 1), "=" | ":");
+    if file.language != Language::Braces || !is_assigned {
+        return None;
+    }
+    let depth = file.tokens()[name].depth;
+    let line = |at: usize| file.line_of(file.tokens()[at].span.start);
+    let level = |from: usize| {
+        let rest = (from..file.tokens().len()).take_while(|&at| file.tokens()[at].depth >= depth);
+        rest.filter(|&at| file.tokens()[at].depth == depth)
+    };
+    let first = name + 2 + usize::from(file.word(name + 2) == "async");
+    if file.word(first) == "function" {
+        return file.closer(level(first).find(|&at| file.word(at) == "{")?);
+    }
+    let open = after_type_parameters(file, first);
+    let parameters_end = if file.word(open) == "(" { file.closer(open)? } else { open };
+    let is_typed = file.word(parameters_end + 1) == ":";
+    let arrow = level(parameters_end + 1)
+        .take_while(|&at| {
+            at == parameters_end + 1 || (is_typed && line(at) == line(parameters_end))
+        })
+        .find(|&at| file.word(at) == "=>")?;
+    if file.word(arrow + 1) == "{" {
+        return file.closer(arrow + 1);
+    }
+    // An expression goes on over lines that are indented, or that close its brackets.
+    let goes_on = |at: usize| {
+        let is_inside = file.indent(line(at)).len() > file.indent(line(name)).len();
+        line(at) == line(at - 1) || is_inside || matches!(file.word(at), ")" | "]" | "}")
+    };
+    // After a colon, the same shape is a TypeScript type.
+    level(arrow + 1)
+        .take_while(|&at| !matches!(file.word(at), ";" | ",") && goes_on(at))
+        .last()
+        .filter(|_| file.word(name + 1) == "=")
+}
+
+/// Past TypeScript's `<T>` or Go's `[T any]`, if that is at `at`.
+fn after_type_parameters(file: &SourceFile, at: usize) -> usize {
+    const MAX_TOKENS: usize = 30;
+    let close = match file.word(at) {
+        "[" if file.word_before(at - 1) == "func" => file.closer(at),
+        "<" if file.language == Language::Braces => (at..at + MAX_TOKENS)
+            .take_while(|&next| !matches!(file.word(next), "(" | ")" | ";"))
+            .find(|&next| file.word(next) == ">" && file.word(next + 1) == "("),
+        _ => None,
+    };
+    close.map_or(at, |close| close + 1)
+}
+
 /// The brace that opens the body, if the token names a function that is being defined.
 fn body(file: &SourceFile, name: usize) -> Option<usize> {
     if !file.is_name(name) || CONTROL.contains(&file.word(name)) || file.is_member(name) {
@@ -81,10 +135,7 @@ fn body(file: &SourceFile, name: usize) -> Option<usize> {
             .find(|&at| matches!(file.word(at), "{" | ";"))?;
         return (file.word(end) == "{").then_some(end);
     }
-    // `name(…) {`, or JavaScript's `name = (…) => {`
-    let is_arrow = file.word(name + 1) == "=";
-    let open =
-        name + 1 + usize::from(is_arrow) + usize::from(is_arrow && file.word(name + 2) == "async");
+    let open = after_type_parameters(file, name + 1);
     if file.word(open) != "(" || file.word_before(name) == "new" {
         return None;
     }
@@ -112,4 +163,31 @@ fn body(file: &SourceFile, name: usize) -> Option<usize> {
         (is_word || is_sign) && (line(at) == line(close) || file.language == Language::C)
     };
     level(close + 1).find(|&at| !in_signature(at)).filter(|&at| file.word(at) == "{")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_way_of_writing_a_function_is_found_whole() {
+        for (path, function) in [
+            ("a.js", "exports.f = function (a) {\n  return a;\n}"),
+            ("a.js", "exports.f = async (a) => {\n  return a;\n}"),
+            ("a.js", "const f = a =>\n  a.map((b) => b)\n    .join()"),
+            ("a.js", "const f = (a) => ({\n  a,\n})"),
+            ("a.js", "f: function named(a) { return a; }"),
+            ("a.ts", "export function f<T>(a: T[]): T | undefined {\n  return a[0];\n}"),
+            ("a.ts", "export const f = <T>(a: T): Array<T> => {\n  return [a];\n}"),
+            ("a.go", "func (s *S) f(a int) (int, error) {\n\treturn a, nil\n}"),
+            ("a.go", "func f[T any](a T) T {\n\treturn a\n}"),
+            ("A.java", "static <T> List<T> f(T a) throws E {\n  return of(a);\n}"),
+        ] {
+            let text = format!("let n = (1 + 2);\n{function}\nuse(n < 2, g(n));\n");
+            let file = SourceFile::new(path.into(), text.clone().into());
+            let found = functions(&file);
+            let found: Vec<_> = found.iter().map(|f| (&*f.name, &text[f.span.clone()])).collect();
+            assert_eq!(found, [("f", function)]);
+        }
+    }
 }

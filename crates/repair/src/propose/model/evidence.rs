@@ -1,8 +1,10 @@
 //! Picks the source that a model should see, most telling first.
 
 use std::ops::Range;
-use std::path::Path;
 use std::rc::Rc;
+
+use ados_debug::snapshot::Frame;
+use ados_tools::is_private;
 
 use crate::propose::Failure;
 use crate::propose::code::{Files, Language, SourceFile, functions};
@@ -26,6 +28,15 @@ pub(super) struct Passage {
     pub focus: usize,
 }
 
+/// The project's frames at the root error, innermost first, with their variables.
+pub(super) fn frames<'a>(failure: &Failure<'a>) -> impl Iterator<Item = &'a Frame> + use<'a> {
+    let test = failure.diagnosis.errors.first().and_then(|root| root.test.as_ref());
+    let snapshots = failure.snapshots;
+    let of_test = snapshots.iter().find(|snapshot| snapshot.test.as_ref() == test);
+    let thread = of_test.or(snapshots.first()).and_then(|snapshot| snapshot.threads.first());
+    thread.into_iter().flat_map(|thread| &thread.frames).filter(|frame| !frame.library)
+}
+
 pub(super) fn gather(files: &Files, failure: &Failure<'_>) -> Vec<Passage> {
     let mut found = Found::default();
     for error in failure.diagnosis.errors.iter().take(MAX_ERRORS) {
@@ -37,8 +48,16 @@ pub(super) fn gather(files: &Files, failure: &Failure<'_>) -> Vec<Passage> {
             found.add(file, line);
         }
     }
+    let live = frames(failure)
+        .filter_map(|frame| Some((files.logged(frame.file.as_deref()?)?, frame.line?)));
+    live.take(MAX_FRAMES).for_each(|(file, line)| found.add(file, line as usize));
     let root = failure.diagnosis.errors.first();
-    let said = [failure.hint, Some(failure.command), root.map(|root| root.detail.as_str())];
+    let said = [
+        failure.hint,
+        failure.dialogue.plan(),
+        Some(failure.command),
+        root.map(|root| root.detail.as_str()),
+    ];
     for text in said.into_iter().flatten() {
         for groups in regex!(r"([\w./-]*(?:\w\.[a-zA-Z]\w*|Makefile))(?::(\d+))?")
             .captures_iter(text)
@@ -140,12 +159,4 @@ impl Found {
 fn is_code(file: &SourceFile) -> bool {
     let builds = regex!(r"(Makefile|CMakeLists\.txt|\.(mk|sh|bash|rb|pl|lua))$");
     file.language != Language::Other || builds.is_match(&file.path.to_string_lossy())
-}
-
-/// Files that exist to hold secrets are not sent even when the error is in them.
-pub(super) fn is_private(path: &Path) -> bool {
-    let private = regex!(
-        r"(?i)(^|/)(\.env[^/]*|\.(netrc|npmrc|pypirc|pgpass)|id_(rsa|ecdsa|ed25519)|(secrets?|credentials?)(\.[^/]*)?|[^/]*\.(env|pem|key|tfvars))$"
-    );
-    private.is_match(&path.to_string_lossy())
 }

@@ -1,96 +1,107 @@
-//! Words the question. All that it holds is redacted here, before it is cut to size, because a
-//! secret that is cut in two is no longer recognised.
+//! Words the evidence. All of it is redacted here, before it is cut to size, because a secret that
+//! is cut in two is no longer recognised.
 
-use ados_model::Message;
+use std::ops::Range;
+
+use ados_debug::snapshot::{Frame, Local};
+use ados_diagnose::Diagnosis;
 use ados_redact::Redactor;
-use regex::Captures;
 
-use super::evidence::Passage;
-use crate::propose::Failure;
-use crate::propose::code::{Files, UNREADABLE};
+use super::evidence::{self, Passage};
+use super::text::{fenced, fill, shorten};
+use crate::propose::code::{Files, SourceFile, UNREADABLE};
+use crate::propose::{Failure, Tried};
 
-const SYSTEM: &str = include_str!("system.txt");
-const FAILURE: &str = include_str!("failure.txt");
+const FAILURE: &str = include_str!("prompts/failure.txt");
 
 const MAX_OTHER_ERRORS: usize = 5;
 const MAX_ATTEMPTS: usize = 3;
+const MAX_SIMILAR: usize = 2;
 const MAX_LINE_BYTES: usize = 400;
+const MAX_FRAMES: usize = 3;
+const MAX_VALUE_BYTES: usize = 200;
 
-pub(super) struct Question<'a> {
+#[derive(Clone, Copy)]
+pub(super) struct Brief<'a> {
     pub failure: &'a Failure<'a>,
     pub files: &'a Files,
-    pub passages: &'a [Passage],
-    pub complaint: Option<&'a str>,
     pub redactor: &'a Redactor,
-    /// In bytes. Source gets half, errors a quarter, and the rest share a quarter.
+    /// In bytes. Source gets half, errors a quarter, and the rest share what is left.
     pub budget: usize,
 }
 
-impl Question<'_> {
-    pub(super) fn messages(&self) -> [Message; 2] {
-        let note = |label: &str, text: Option<&str>| {
-            text.map(|text| format!("{label} {}\n\n", self.fit(text, self.budget / 16)))
-                .unwrap_or_default()
-        };
-        // One pass, so that braces in the evidence are not taken for fields.
-        let user =
-            regex!(r"\{(\w+)\}\n").replace_all(FAILURE, |field: &Captures<'_>| match &field[1] {
-                "command" => self.fit(self.failure.command, self.budget / 32) + "\n",
-                "errors" => self.errors(),
-                "sources" => self.sources(),
-                "attempts" => self.attempts(),
-                "hint" => note("The user says:", self.failure.hint),
-                "complaint" => note("Your last reply could not be used:", self.complaint),
-                _ => field[0].to_owned(),
-            });
-        [Message::System(SYSTEM.to_owned()), Message::User(user.into_owned())]
+impl Brief<'_> {
+    /// All the evidence, then `task`. `complaint` is why the last reply was of no use.
+    pub(super) fn whole(&self, task: &str, complaint: Option<&str>) -> String {
+        fill(FAILURE, |field| match field {
+            "task" => task.to_owned(),
+            "complaint" => self.note("Your last reply could not be used:", complaint),
+            field => self.field(field),
+        })
     }
 
-    fn errors(&self) -> String {
-        let diagnosis = self.failure.diagnosis;
-        // Where no tool's error was recognised, the lines around it may say more.
-        let root = diagnosis
-            .errors
-            .first()
-            .filter(|root| root.tool.is_some() && root.detail.contains('\n'));
-        let output = root.map_or(&diagnosis.excerpt, |root| &root.detail);
-        let mut text = fenced(&self.fit(output, self.budget / 5));
-        let others: Vec<&str> = diagnosis
-            .errors
-            .iter()
-            .skip(1)
-            .take(MAX_OTHER_ERRORS)
-            .map(|error| error.message.as_str())
-            .collect();
+    /// The fields that any template may have.
+    pub(super) fn field(&self, name: &str) -> String {
+        let failure = self.failure;
+        match name {
+            "command" => self.fit(failure.command, self.budget / 32),
+            "errors" => self.errors(failure.diagnosis),
+            "values" => self.values(),
+            "sources" => self.sources(),
+            "attempts" => {
+                let latest = failure.tried.iter().rev().take(MAX_ATTEMPTS).rev();
+                latest.map(|tried| self.tried("This was tried and undone", tried)).collect()
+            }
+            "similar" => (failure.similar.iter().take(MAX_SIMILAR))
+                .map(|tried| self.tried("On a failure like this one, this was tried", tried))
+                .collect(),
+            "plan" => {
+                self.note("A colleague who studied the failure says:", failure.dialogue.plan())
+            }
+            "hint" => self.note("The user says:", failure.hint),
+            unknown => unreachable!("a template has the unknown field `{unknown}`"),
+        }
+    }
+
+    pub(super) fn note(&self, label: &str, text: Option<&str>) -> String {
+        text.map(|text| format!("{label} {}\n\n", self.fit(text, self.budget / 10)))
+            .unwrap_or_default()
+    }
+
+    pub(super) fn errors(&self, diagnosis: &Diagnosis) -> String {
+        let mut text = fenced("", &self.fit(root_output(diagnosis), self.budget / 5));
+        let others = diagnosis.errors.iter().skip(1).take(MAX_OTHER_ERRORS);
+        let others: Vec<&str> = others.map(|error| error.message.as_str()).collect();
         if !others.is_empty() {
-            text += &format!(
-                "Other errors:\n{}",
-                fenced(&self.fit(&others.join("\n"), self.budget / 20))
-            );
+            let others = self.fit(&others.join("\n"), self.budget / 20);
+            text += &format!("Other errors:\n{}", fenced("", &others));
         }
         text
+    }
+
+    fn values(&self) -> String {
+        let describe = |frame: &Frame| {
+            let file = self.files.logged(frame.file.as_deref()?)?;
+            let local = |Local { name, value, .. }: &Local| {
+                let value = self.redactor.redact_local(name, value).replace('\n', " ");
+                format!("{name} = {}", shorten(&value, MAX_VALUE_BYTES, " […] "))
+            };
+            let locals: Vec<String> = frame.locals.iter().map(local).collect();
+            let locals = self.fit(&locals.join("\n"), self.budget / 16);
+            let place = format!("{} ({}:{})", frame.function, self.name_of(&file), frame.line?);
+            let is_shown = !locals.is_empty() && !ados_tools::is_private(&file.path);
+            is_shown
+                .then(|| format!("The variables in {place} as it failed:\n{}", fenced("", &locals)))
+        };
+        evidence::frames(self.failure).filter_map(describe).take(MAX_FRAMES).collect()
     }
 
     fn sources(&self) -> String {
         let mut room = self.budget / 2;
         let mut text = String::new();
-        for Passage { file, lines, focus } in self.passages {
-            // The whole file, since a passage may begin in the middle of a private key.
-            let redacted = self
-                .redactor
-                .redact(&file.text[file.line_start(1)..])
-                .replace(UNREADABLE, "\u{fffd}");
-            let all: Vec<&str> = redacted.lines().collect();
-            let show = |lines: &std::ops::Range<usize>| {
-                let shown: Vec<String> = all
-                    .iter()
-                    .take(lines.end - 1)
-                    .skip(lines.start - 1)
-                    .map(|line| shorten(line, MAX_LINE_BYTES, " […] "))
-                    .collect();
-                shown.join("\n")
-            };
-            let mut lines = lines.clone();
+        for Passage { file, mut lines, focus } in evidence::gather(self.files, self.failure) {
+            let all = self.lines(&file);
+            let show = |lines: &Range<usize>| excerpt(&all, lines.clone());
             // Only the first passage is worth having in part.
             while text.is_empty() && lines.len() > 1 && show(&lines).len() > room {
                 if focus - lines.start >= lines.end - focus {
@@ -107,50 +118,42 @@ impl Question<'_> {
             } else {
                 String::new()
             };
-            text += &format!(
-                "{}{part}\n{}",
-                self.redactor.redact(&self.files.shown(&file.path)),
-                fenced(&code)
-            );
+            text += &format!("{}{part}\n{}", self.name_of(&file), fenced("", &code));
         }
         text
     }
 
-    fn attempts(&self) -> String {
-        let latest = self.failure.tried.iter().rev().take(MAX_ATTEMPTS).rev();
-        let describe = |tried: &crate::propose::Tried| {
-            let (result, patch) = (
-                self.fit(&tried.result, self.budget / 96),
-                self.fit(&tried.patch, self.budget / 24),
-            );
-            format!(
-                "This was tried and undone ({result}). Do not repeat it.\n{}",
-                fenced(
-                    if patch.is_empty() { self.fit(&tried.summary, 200) } else { patch }.as_str()
-                )
-            )
-        };
-        latest.map(describe).collect()
+    /// The whole file is redacted, since a passage may begin in the middle of a private key.
+    pub(super) fn lines(&self, file: &SourceFile) -> Vec<String> {
+        let text = self.redactor.redact(&file.text[file.line_start(1)..]);
+        let show =
+            |line: &str| shorten(line, MAX_LINE_BYTES, " […] ").replace(UNREADABLE, "\u{fffd}");
+        text.lines().map(show).collect()
     }
 
-    fn fit(&self, text: &str, bytes: usize) -> String {
+    pub(super) fn name_of(&self, file: &SourceFile) -> String {
+        self.redactor.redact(&self.files.shown(&file.path)).into()
+    }
+
+    fn tried(&self, label: &str, tried: &Tried) -> String {
+        let change = if tried.patch.is_empty() { &tried.summary } else { &tried.patch };
+        let result = self.fit(&tried.result, self.budget / 96);
+        format!("{label} ({result}):\n{}", fenced("", &self.fit(change, self.budget / 24)))
+    }
+
+    pub(super) fn fit(&self, text: &str, bytes: usize) -> String {
         shorten(self.redactor.redact(text).trim_end(), bytes, "\n[… cut …]\n")
     }
 }
 
-/// Keeps both ends: a compiler says most at the start, and a traceback at the end.
-fn shorten(text: &str, bytes: usize, mark: &str) -> String {
-    if text.len() <= bytes {
-        return text.to_owned();
-    }
-    let (head, tail) =
-        (text.floor_char_boundary(bytes / 2), text.ceil_char_boundary(text.len() - bytes / 2));
-    [&text[..head], mark, &text[tail..]].concat()
+/// Where no tool's error was recognised, the lines around it may say more.
+pub(super) fn root_output(diagnosis: &Diagnosis) -> &str {
+    let root = diagnosis.errors.first();
+    let root = root.filter(|root| root.tool.is_some() && root.detail.contains('\n'));
+    root.map_or(&diagnosis.excerpt, |root| &root.detail)
 }
 
-/// The fence is longer than any in the text, so that the text can't end it.
-fn fenced(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest.max(2) + 1);
-    format!("{fence}\n{text}\n{fence}\n\n")
+/// Lines count from 1.
+pub(super) fn excerpt(all: &[String], lines: Range<usize>) -> String {
+    all[(lines.start - 1).min(all.len())..(lines.end - 1).min(all.len())].join("\n")
 }

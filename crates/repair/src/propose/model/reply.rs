@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 
 use ados_model::Reply;
-use ados_redact::{MASK, Redactor};
+use ados_tools::is_private;
 use ados_workspace::Edit;
 
-use super::evidence::{Passage, is_private};
-use super::rewrite;
+use super::evidence::{self, Passage};
+use super::prompt::Brief;
+use super::suspects::{Suspect, is_test_file};
+use super::text::one_line;
+use super::{rewrite, secrets};
 use crate::propose::code::Files;
 
-const MAX_SUMMARY_CHARS: usize = 160;
-
-pub(super) enum Answer {
+pub(super) enum Reading {
     Edits { summary: String, edits: Vec<Edit> },
     GiveUp(String),
 }
@@ -24,14 +25,20 @@ pub(super) enum Flaw {
     CutOff,
     #[error("it has neither a whole function of the project nor a SEARCH/REPLACE block")]
     NoEdit,
+    #[error("it calls no tool")]
+    NoCall,
+    #[error("its arguments are wrong: {0}")]
+    BadArguments(String),
+    #[error("the files changed meanwhile")]
+    Outdated,
     #[error("it changes nothing")]
     NoChange,
     #[error("it has a placeholder where code should be")]
     Placeholder,
-    #[error(
-        "it rewrites text that is redacted or shortened; a SEARCH/REPLACE block can leave those lines out"
-    )]
+    #[error("it rewrites text that is redacted or shortened; leave those lines out or as they are")]
     Hidden,
+    #[error("it hides the error, or removes the check that found it")]
+    Dodges,
     #[error("it edits a file that holds secrets")]
     Private,
     #[error("a SEARCH/REPLACE block names no file")]
@@ -61,51 +68,73 @@ struct Parts<'a> {
     replacements: Vec<Replacement<'a>>,
 }
 
+/// `suspect` is the function that was asked for, if one was.
 pub(super) fn read(
     reply: &Reply,
-    files: &Files,
-    passages: &[Passage],
-    redactor: &Redactor,
-) -> Result<Answer, Flaw> {
+    brief: &Brief<'_>,
+    suspect: Option<&Suspect>,
+) -> Result<Reading, Flaw> {
     if reply.cut_off {
         return Err(Flaw::CutOff);
     }
     let mut parts = split(&reply.text)?;
-    let tidy = |text: &str| one_line(&redactor.redact(text));
-    let gives_up = regex!(r"(?m)^\W*GIVE UP\b[\s:*`]*((?s).*)")
-        .captures(&parts.prose.join("\n"))
-        .map(|groups| tidy(&groups[1]));
-    if let Some(reason) = gives_up {
-        return Ok(Answer::GiveUp(if reason.is_empty() {
-            "no reason given".to_owned()
-        } else {
-            reason
-        }));
+    if let Some(groups) =
+        regex!(r"(?m)^\W*GIVE UP\b[\s:*`]*((?s).*)").captures(&parts.prose.join("\n"))
+    {
+        return Ok(Reading::GiveUp(groups[1].into()));
     }
+    let mut passages = evidence::gather(brief.files, brief.failure);
     let edits = if parts.replacements.is_empty() {
         if parts.code.is_empty() {
             // A small model may answer with bare code.
             parts.code.push(Code { heading: "", text: reply.text.clone() });
             parts.prose.clear();
         }
-        rewrite::edits(&parts.code, files, passages, redactor)?
+        match suspect.map(|suspect| rewrite::of_suspect(&parts.code, suspect, brief)) {
+            Some(Err(Flaw::NoEdit)) | None => {
+                passages.retain(|passage| suspect.is_none() || !is_test_file(&passage.file));
+                rewrite::of_any(&parts.code, &passages, brief, suspect.is_some())?
+            }
+            Some(edits) => edits?,
+        }
     } else {
-        let changed =
-            parts.replacements.iter().filter(|replacement| replacement.old != replacement.new);
-        changed.map(|replacement| replacement.edit(files, passages)).collect::<Result<_, _>>()?
+        let changed = parts.replacements.iter().filter(|block| block.old != block.new);
+        let edit = |block: &Replacement<'_>| {
+            let path = block.path(brief.files, &passages).ok_or(Flaw::NoPath)?;
+            replacement(path, &block.old, &block.new, brief)
+        };
+        changed.map(edit).collect::<Result<_, _>>()?
     };
+    let summary = summary(&parts.prose.join("\n"), &edits, brief.files)?;
+    Ok(Reading::Edits { summary, edits })
+}
+
+/// What the model said of its edits, in a line.
+pub(super) fn summary(said: &str, edits: &[Edit], files: &Files) -> Result<String, Flaw> {
+    let first = edits.first().ok_or(Flaw::NoChange)?;
+    let sentence = said.lines().find(|line| line.split_whitespace().count() > 2);
+    Ok(one_line(sentence.unwrap_or(&format!("edit {}", files.shown(first.path())))))
+}
+
+/// With nothing to replace, it makes the file. `path` is from the project's root.
+pub(super) fn replacement(
+    path: PathBuf,
+    old: &str,
+    new: &str,
+    brief: &Brief<'_>,
+) -> Result<Edit, Flaw> {
+    check_is_literal(old, new)?;
+    let file = brief.files.get(&path);
     // The attempt's diff would carry the lines around the edit into the next prompt.
-    if edits.iter().any(|edit| is_private(edit.path())) {
+    if is_private(&path) || file.as_ref().is_some_and(|file| is_private(&file.path)) {
         return Err(Flaw::Private);
     }
-    let first = edits.first().ok_or(Flaw::NoChange)?;
-    let sentence = parts.prose.iter().find(|line| line.split_whitespace().count() > 2);
-    let summary =
-        tidy(&sentence.map_or_else(
-            || format!("edit {}", files.shown(first.path())),
-            |line| (*line).to_owned(),
-        ));
-    Ok(Answer::Edits { summary, edits })
+    let text = file.as_ref().map_or("", |file| &file.text);
+    let (old, new) = secrets::restore_quote(text, old, new, brief.redactor)?;
+    Ok(match old.trim() {
+        "" => Edit::Create { path, content: new.into_bytes() },
+        _ => Edit::ReplaceText { path, old, new },
+    })
 }
 
 /// Refuses new text that stands for something else, unless the old text had it too.
@@ -119,32 +148,14 @@ pub(super) fn check_is_literal(old: &str, new: &str) -> Result<(), Flaw> {
         r"|(remains?|stays?) (the same|unchanged)|same as before|code unchanged|for brevity|(code|implementation) (goes )?here)",
     ));
     let mut added = new.lines().filter(|line| !old.lines().any(|kept| kept.trim() == line.trim()));
-    match added
-        .find(|line| line.contains(MASK) || line.contains("[…]") || placeholder.is_match(line))
-    {
-        Some(line) if line.contains(MASK) || line.contains("[…]") => Err(Flaw::Hidden),
+    match added.find(|line| line.contains("[…]") || placeholder.is_match(line)) {
+        Some(line) if line.contains("[…]") => Err(Flaw::Hidden),
         Some(_) => Err(Flaw::Placeholder),
         None => Ok(()),
     }
 }
 
 impl Replacement<'_> {
-    fn edit(&self, files: &Files, passages: &[Passage]) -> Result<Edit, Flaw> {
-        check_is_literal(&self.old, &self.new)?;
-        // Text with a mask could never match, and the user should hear why.
-        if self.old.contains(MASK)
-            && !passages.iter().any(|passage| passage.file.text.contains(&self.old))
-        {
-            return Err(Flaw::Hidden);
-        }
-        let path = self.path(files, passages).ok_or(Flaw::NoPath)?;
-        Ok(if self.old.trim().is_empty() {
-            Edit::Create { path, content: self.new.clone().into_bytes() }
-        } else {
-            Edit::ReplaceText { path, old: self.old.clone(), new: self.new.clone() }
-        })
-    }
-
     /// Whether the path stays in the project is for the workspace to judge, as with every edit.
     fn path(&self, files: &Files, passages: &[Passage]) -> Option<PathBuf> {
         let named =
@@ -211,18 +222,4 @@ fn take_until<'a>(
         text.extend([line, "\n"]);
     }
     Err(Flaw::CutOff)
-}
-
-/// The first sentence, short, and with nothing in it that a terminal would act on.
-fn one_line(text: &str) -> String {
-    let words: Vec<&str> = text
-        .split(|c: char| c.is_whitespace() || c.is_control())
-        .filter(|word| !word.is_empty())
-        .collect();
-    let line = words.join(" ");
-    let sentence = line.split(". ").next().unwrap_or_default().trim_end_matches(['.', ':']);
-    match sentence.char_indices().nth(MAX_SUMMARY_CHARS) {
-        Some((end, _)) => format!("{}…", &sentence[..end]),
-        None => sentence.to_owned(),
-    }
 }

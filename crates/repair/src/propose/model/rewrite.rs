@@ -3,22 +3,45 @@
 
 use std::rc::Rc;
 
-use ados_redact::Redactor;
 use ados_workspace::Edit;
 
 use super::evidence::Passage;
+use super::prompt::Brief;
 use super::reply::{Code, Flaw, check_is_literal};
+use super::suspects::Suspect;
+use super::{dodge, secrets};
 use crate::propose::code::{
-    Change, ChangeSet, Files, Function, SourceFile, UNREADABLE, add_import, functions,
+    Change, ChangeSet, Function, SourceFile, UNREADABLE, add_import, functions,
 };
+
+/// Takes the function that was asked for, and what it uses. A small model often writes out the
+/// test as well, changed.
+pub(super) fn of_suspect(
+    blocks: &[Code<'_>],
+    Suspect { file, function: old, .. }: &Suspect,
+    brief: &Brief<'_>,
+) -> Result<Vec<Edit>, Flaw> {
+    let mut changes = ChangeSet::default();
+    let mut recognised = false;
+    for block in blocks {
+        let code = file.alike(&block.text);
+        for new in functions(&code).iter().filter(|new| new.name == old.name) {
+            recognised = true;
+            if !reads_the_same(file, old, &code, new) {
+                rewrite(&mut changes, (file, old), (&code, new), &[file], brief, true)?;
+            }
+        }
+    }
+    if recognised { Ok(changes.into_edits()) } else { Err(Flaw::NoEdit) }
+}
 
 /// Besides the functions that it replaces, a block may bring new functions and imports that they
 /// use. Anything else in it, such as an example of a call, is ignored.
-pub(super) fn edits(
+pub(super) fn of_any(
     blocks: &[Code<'_>],
-    files: &Files,
     passages: &[Passage],
-    redactor: &Redactor,
+    brief: &Brief<'_>,
+    is_focused: bool,
 ) -> Result<Vec<Edit>, Flaw> {
     let mut shown: Vec<&Rc<SourceFile>> = Vec::new();
     for passage in passages {
@@ -32,7 +55,7 @@ pub(super) fn edits(
         let named: Vec<_> = shown
             .iter()
             .copied()
-            .filter(|file| block.heading.contains(&files.shown(&file.path)))
+            .filter(|file| block.heading.contains(&brief.files.shown(&file.path)))
             .collect();
         let mut claimed: Vec<String> = Vec::new();
         for file in if named.is_empty() { &shown } else { &named } {
@@ -55,15 +78,31 @@ pub(super) fn edits(
             }
             claimed.extend(rewritten.iter().map(|(_, new)| new.name.clone()));
             for &(old, new) in &rewritten {
-                let mut all = vec![replace(file, old, &code, new, redactor)?];
-                all.extend(additions(file, old, &code, new, &shown)?);
-                if !changes.add(&all) && !changes.holds(&all[0]) {
-                    return Err(Flaw::TwoVersions(new.name.clone()));
-                }
+                rewrite(&mut changes, (file, old), (&code, new), &shown, brief, is_focused)?;
             }
         }
     }
     if recognised { Ok(changes.into_edits()) } else { Err(Flaw::NoEdit) }
+}
+
+fn rewrite(
+    changes: &mut ChangeSet,
+    (file, old): (&SourceFile, &Function),
+    (code, new): (&SourceFile, &Function),
+    shown: &[&Rc<SourceFile>],
+    brief: &Brief<'_>,
+    is_focused: bool,
+) -> Result<(), Flaw> {
+    // The user's hint may be to catch the error.
+    if is_focused && brief.failure.hint.is_none() {
+        dodge::check(file, old, code, new)?;
+    }
+    let mut all = vec![replace(file, old, code, new, brief)?];
+    all.extend(additions(file, old, code, new, shown)?);
+    if !changes.add(&all) && !changes.holds(&all[0]) {
+        return Err(Flaw::TwoVersions(new.name.clone()));
+    }
+    Ok(())
 }
 
 /// Of methods or overloads with one name, the one with the same first line.
@@ -100,7 +139,7 @@ fn replace(
     old: &Function,
     code: &SourceFile,
     new: &Function,
-    redactor: &Redactor,
+    brief: &Brief<'_>,
 ) -> Result<Change, Flaw> {
     let old_text = &file.text[old.span.clone()];
     let new_text = &code.text[new.span.clone()];
@@ -109,13 +148,12 @@ fn replace(
         .map(|other| other.span.start)
         .find(|&start| start > new.span.start);
     check_is_literal(&file.text, &code.text[new.span.start..next.unwrap_or(code.text.len())])?;
-    if redactor.redact(old_text) != old_text || old_text.contains(UNREADABLE) {
+    if old_text.contains(UNREADABLE) {
         return Err(Flaw::Hidden);
     }
-    Ok(file.replace(
-        old.span.clone(),
-        &reindent(new_text, code, file.indent(file.line_of(old.span.start)), file),
-    ))
+    let new_text = reindent(new_text, code, file.indent(file.line_of(old.span.start)), file);
+    let new_text = secrets::restore(&file.text, old.span.clone(), &new_text, brief.redactor)?;
+    Ok(file.replace(old.span.clone(), &new_text))
 }
 
 /// The imports and new functions of the block that the rewritten function uses.
@@ -148,6 +186,7 @@ fn additions(
     {
         let text = &code.text[helper.span.clone()];
         check_is_literal("", text)?;
+        secrets::check_kept("", text)?;
         helpers += &(reindent(text, code, file.indent(line), file) + "\n\n");
     }
     if !helpers.is_empty() {

@@ -1,0 +1,103 @@
+//! Words the question about one function. It is short, because a small model is led astray by
+//! anything that it doesn't need, and reads slowly.
+
+use crate::propose::code::{Language, SourceFile, functions};
+use crate::propose::model::prompt::{Brief, excerpt, root_output};
+use crate::propose::model::suspects::{self, Place, Suspect};
+use crate::propose::model::text::{fenced, fill};
+
+const QUESTION: &str = include_str!("../prompts/focused.txt");
+
+const MAX_CALLERS: usize = 3;
+const MAX_CALLER_LINES: usize = 25;
+const MAX_COMMENT_LINES: usize = 12;
+const MAX_DECLARATIONS: usize = 8;
+
+/// A model that `is_guided` gives another answer by sampling. Shown a failed one, it copies that.
+pub(super) fn word(
+    suspect: &Suspect,
+    brief: &Brief<'_>,
+    is_guided: bool,
+    complaint: Option<&str>,
+) -> String {
+    let Suspect { file, function, trail } = suspect;
+    let (first, last) = (file.line_of(function.span.start), file.line_of(function.span.end));
+    let is_preamble = |&line: &usize| regex!(r"^\s*(@|#\[|//|/?\*|# )").is_match(file.line(line));
+    let top = (1..first).rev().take(MAX_COMMENT_LINES).take_while(is_preamble).last();
+    let lines = brief.lines(file);
+    let code = excerpt(&lines, top.unwrap_or(first)..last + 1);
+    let callers: String =
+        trail.iter().take(MAX_CALLERS).map(|place| caller(place, brief)).collect();
+    fill(QUESTION, |field| match field {
+        "name" => function.name.clone(),
+        "file" => brief.name_of(file),
+        "function" => fenced(language(file), &code),
+        "declarations" => declarations(suspect, &lines),
+        "callers" => callers.clone(),
+        "failure" => failure(brief, &[&*code, &callers].join("\n")),
+        "attempts" | "similar" | "complaint" if is_guided => String::new(),
+        "complaint" => brief.note("Your last reply could not be used:", complaint),
+        field => brief.field(field),
+    })
+}
+
+fn caller(place: &Place, brief: &Brief<'_>) -> String {
+    let lines = place.surroundings();
+    let start = lines.start.max((place.line + 1).saturating_sub(MAX_CALLER_LINES));
+    let code = excerpt(&brief.lines(&place.file), start..lines.end.min(start + MAX_CALLER_LINES));
+    let code = brief.fit(code.trim_start_matches('\n'), brief.budget / 8);
+    format!(
+        "It is used by this, in {}:\n{}",
+        brief.name_of(&place.file),
+        fenced(language(&place.file), &code)
+    )
+}
+
+/// The file's one-line constants and imports that the function uses.
+fn declarations(Suspect { file, function, .. }: &Suspect, lines: &[String]) -> String {
+    let is_used =
+        |name: &str| file.tokens_in(function.span.clone()).any(|at| file.word(at) == name);
+    let declares = regex!(
+        r"^(?:#define (\w+)|(?:from \S+ )?import (?:\w+ as )?(\w+)|[\w ]*?(\w+)(?:: [^=]+)? = .*[^(\[{,\\]$)"
+    );
+    let functions = functions(file);
+    let wanted = lines.iter().zip(1..).filter(|(text, line)| {
+        let name =
+            declares.captures(text).and_then(|groups| groups.iter().skip(1).flatten().next());
+        name.is_some_and(|name| is_used(name.as_str()))
+            && !functions.iter().any(|other| other.span.contains(&file.line_start(*line)))
+    });
+    let wanted: Vec<&str> = wanted.map(|(text, _)| text.as_str()).take(MAX_DECLARATIONS).collect();
+    match wanted.is_empty() {
+        true => String::new(),
+        false => format!("The file also has:\n{}", fenced(language(file), &wanted.join("\n"))),
+    }
+}
+
+/// The failing line, and what the output adds to the code that is `shown`.
+fn failure(brief: &Brief<'_>, shown: &str) -> String {
+    let is_stack = regex!(r#"^\s*(at \S|File "|Traceback \(|[\^~\s]*$|_{3,} |note: run with)"#);
+    let is_shown = |line: &str| {
+        let code = line.trim_start_matches('>').trim();
+        shown.lines().any(|other| other.trim() == code)
+    };
+    let output = brief.redactor.redact(root_output(brief.failure.diagnosis));
+    let said: Vec<&str> =
+        output.lines().filter(|line| !is_stack.is_match(line) && !is_shown(line)).collect();
+    let line = suspects::stack(brief.files, brief.failure).first().map(|Place { file, line }| {
+        format!(" at `{}`", excerpt(&brief.lines(file), *line..line + 1).trim())
+    });
+    let said = brief.fit(&said.join("\n"), brief.budget / 10);
+    format!("It fails{} with:\n{}", line.unwrap_or_default(), fenced("", &said))
+}
+
+/// As a code block names it.
+fn language(file: &SourceFile) -> &str {
+    match (file.language, file.path.extension().and_then(|ending| ending.to_str())) {
+        (Language::Python, _) => "python",
+        (Language::Rust, _) => "rust",
+        (_, Some("js" | "mjs" | "cjs")) => "javascript",
+        (_, Some("ts" | "mts")) => "typescript",
+        (_, ending) => ending.unwrap_or_default(),
+    }
+}

@@ -1,0 +1,144 @@
+//! Asking with tools. Reading is answered at once. An edit, or a command that needs approval,
+//! becomes a proposal, and the attempt's outcome comes back as the tool's result.
+
+mod edit;
+mod outcome;
+
+use ados_model::{Kind, Reply, Tool as Spec, ToolCall};
+use ados_tools::{Answer, Called, Next, Tool, Toolbox};
+use serde_json::Value;
+
+use super::dialogue::{Asked, Inquiry, Turn, Way};
+use super::prompt::Brief;
+use super::reply::{self, Flaw, Reading};
+use super::text::{fill, one_line};
+use super::{ModelProposer, aimed, gave_up, offer, turn, unused};
+use crate::propose::{Failure, Offer, Proposal, ProposedCommand};
+
+const SYSTEM: &str = include_str!("../prompts/loop-system.txt");
+const TASK: &str = include_str!("../prompts/loop-task.txt");
+const NEWS: &str = include_str!("../prompts/news.txt");
+const UNUSED: &str = include_str!("../prompts/unused.txt");
+
+const GIVE_UP: &str = "give_up";
+/// It spares a run of the failing command, unless files changed after all.
+const LOOK_ONLY: &str = "look_only";
+
+pub(super) fn open(asked: &Asked, brief: &Brief<'_>) -> Turn {
+    let prompt = brief.whole(TASK, None);
+    Turn::Opened { asked: asked.clone(), way: Way::Tools, system: SYSTEM.into(), prompt }
+}
+
+impl ModelProposer {
+    pub(super) fn tools(&self, _failure: &Failure<'_>) -> Vec<Spec> {
+        let give_up =
+            Spec::new(GIVE_UP, "End the repair, when no change to the project can mend it.")
+                .required("reason", Kind::Text, "What is wrong, and what a person could do");
+        let run =
+            Tool::Run.spec().optional(LOOK_ONLY, Kind::Boolean, "It is not meant to mend anything");
+        let looking = [Tool::Read, Tool::Search, Tool::Git];
+        looking.into_iter().map(Tool::spec).chain([run, edit::spec(), give_up]).collect()
+    }
+
+    pub(super) fn act_in_loop(&self, inquiry: &Inquiry, brief: &Brief<'_>) -> Offer {
+        let next = inquiry.conversation.next();
+        let step = Step { inquiry, brief };
+        match (next, brief.failure.settled) {
+            (next, Some(settled)) => {
+                let calls = if let Next::Calls(calls) = next {
+                    edit::together(calls).len().max(1)
+                } else {
+                    0
+                };
+                let attempt = settled.attempt;
+                let attempt_failed = !attempt.is_kept() && !attempt.only_looked();
+                step.tell(outcome::answer(calls, settled, brief), attempt_failed)
+            }
+            (Next::Calls(calls), None) => self.call(calls, &step),
+            (Next::Spoke(reply), None) => step.hear(reply),
+            (Next::Ask | Next::Circling(_), None) => step.answer(Answer::to(0, "")),
+        }
+    }
+
+    fn call(&self, calls: &[ToolCall], step: &Step<'_>) -> Offer {
+        let Brief { failure, files, redactor, .. } = *step.brief;
+        let said = step.inquiry.conversation.replies().last().map_or("", |reply| &reply.text);
+        let edits = edit::together(calls);
+        if !edits.is_empty() {
+            return match edit::proposal(edits, said, step.brief) {
+                Ok(proposal) => aimed(failure, proposal),
+                Err(flaw) => step.refuse(edits.len(), &flaw),
+            };
+        }
+        let arguments = match calls[0].parse::<Value>() {
+            Ok(arguments) => arguments,
+            Err(error) => return step.refuse(1, &Flaw::BadArguments(error.to_string())),
+        };
+        if calls[0].name == GIVE_UP {
+            return gave_up(arguments["reason"].as_str().unwrap_or_default());
+        }
+        let Failure { cwd, tool_env, deadline, .. } = *failure;
+        let toolbox = Toolbox { policy: &self.policy, cwd, redactor, tool_env, deadline };
+        match toolbox.call(&calls[0].name, &arguments, None) {
+            Called::Done(text) => {
+                step.answer(Answer { calls: 1, is_error: text.starts_with("error: "), text })
+            }
+            Called::Command { command, caution } => {
+                let summary = Some(one_line(said)).filter(|said| !said.is_empty());
+                let summary = summary.unwrap_or_else(|| "run a command".into());
+                let commands =
+                    vec![ProposedCommand { command, folder: files.cwd.clone(), lasting: None }];
+                let proposal = Proposal { summary, commands, caution, ..Proposal::default() };
+                if arguments[LOOK_ONLY] == true {
+                    offer(proposal)
+                } else {
+                    aimed(failure, proposal)
+                }
+            }
+            Called::Code { .. } => step.answer(Answer::error(1, "error: no program is stopped")),
+        }
+    }
+}
+
+struct Step<'a> {
+    inquiry: &'a Inquiry,
+    brief: &'a Brief<'a>,
+}
+
+impl Step<'_> {
+    /// A reply that calls no tool may still hold an edit, or give up.
+    fn hear(&self, reply: &Reply) -> Offer {
+        match reply::read(reply, self.brief, None) {
+            Ok(Reading::GiveUp(reason)) => gave_up(&reason),
+            // It would write over whatever has changed since.
+            Ok(Reading::Edits { .. }) if self.has_news() => self.refuse(0, &Flaw::Outdated),
+            Ok(Reading::Edits { summary, edits }) => {
+                aimed(self.brief.failure, Proposal { summary, edits, ..Proposal::default() })
+            }
+            Err(Flaw::NoEdit) => self.refuse(0, &Flaw::NoCall),
+            Err(flaw) => self.refuse(0, &flaw),
+        }
+    }
+
+    fn refuse(&self, calls: usize, flaw: &Flaw) -> Offer {
+        let text = fill(UNUSED, |_| flaw.to_string());
+        Offer { remark: unused(flaw), ..self.answer(Answer::error(calls, text)) }
+    }
+
+    fn answer(&self, answer: Answer) -> Offer {
+        self.tell(answer, false)
+    }
+
+    fn tell(&self, mut answer: Answer, attempt_failed: bool) -> Offer {
+        if self.has_news() {
+            let news = fill(NEWS, |field| self.brief.field(field));
+            answer.text = format!("{}\n\n{news}", answer.text).trim_start().into();
+        }
+        turn(Turn::Answered { answer, attempt_failed })
+    }
+
+    /// Whether the failure has changed since the model last heard of it.
+    fn has_news(&self) -> bool {
+        self.inquiry.state != self.brief.failure.dialogue.state
+    }
+}
