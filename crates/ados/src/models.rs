@@ -1,9 +1,9 @@
 //! Which models to ask: from `--model`, the project's and the user's config, or a key that is set.
 
 use std::collections::BTreeMap;
+use std::env;
 use std::path::{self, Path};
 use std::sync::Arc;
-use std::{env, iter};
 
 use ados_model::{Client, Host, Lineup, ModelConfig, Provider};
 
@@ -161,10 +161,8 @@ impl Models {
         let family = model.split('-').next();
         let makes_it =
             |it: &Provider| it.usual_model().is_some_and(|it| it.split('-').next() == family);
-        let with_keys = Provider::ALL.into_iter().filter(|it| it.key_is_set(&self.host));
-        let found =
-            with_keys.filter(makes_it).map(Some).chain(iter::once(Provider::with_key(&self.host)));
-        found.flatten().next().unwrap_or_default()
+        let mut with_keys = Provider::ALL.into_iter().filter(|it| it.key_is_set(&self.host));
+        with_keys.find(makes_it).or(Provider::with_key(&self.host)).unwrap_or_default()
     }
 
     fn names(&self) -> String {

@@ -10,7 +10,7 @@ use crate::http::Http;
 use crate::local::Local;
 use crate::model::Model;
 use crate::{
-    Abilities, Api, Asking, Cancel, Host, ModelConfig, ModelError, Price, Provider, Reply, Request,
+    Abilities, Api, Asking, Cancel, Host, ModelConfig, ModelError, Provider, Reply, Request,
 };
 
 /// A fix is far shorter, but reasoning counts too.
@@ -51,14 +51,12 @@ impl Client {
             }
             Server::Ours(_) => (Api::Chat, true),
         };
-        let is_free = provider == Provider::Local
-            || (provider == Provider::Ollama && !name.ends_with("cloud"));
         let max_output = config.max_output_tokens.map_or(MAX_OUTPUT_TOKENS, NonZeroU32::get);
         let model = Model {
             name,
             provider,
             dialect: Dialect::new(provider, api, self_hosted, max_output),
-            price: config.price.or(is_free.then(Price::default)),
+            price: config.known_price(),
             context: config.context_size.map(NonZeroU32::get),
             undiscovered: self_hosted && api == Api::Chat,
             cuts_silently: false,

@@ -3,11 +3,11 @@
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use crate::{Host, ModelError, Price, Provider};
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ModelConfig {
     pub provider: Provider,
@@ -33,7 +33,7 @@ pub struct ModelConfig {
 }
 
 /// The wire format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Api {
     Chat,
@@ -41,7 +41,7 @@ pub enum Api {
     Messages,
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Asking {
     #[default]
@@ -78,6 +78,15 @@ impl ModelConfig {
             .or_else(|| {
                 Some(self.provider.usual_model().filter(|_| self.base_url.is_none())?.into())
             })
+    }
+
+    /// The given price, or zero for a model on the user's own machine.
+    pub fn known_price(&self) -> Option<Price> {
+        let is_in_the_cloud = self.name.as_ref().is_some_and(|name| name.ends_with("cloud"))
+            || self.base_url.as_ref().is_some_and(|url| url.contains("ollama.com"));
+        let is_free = self.provider == Provider::Local
+            || (self.provider == Provider::Ollama && !is_in_the_cloud);
+        self.price.or(is_free.then(Price::default))
     }
 
     /// Refuses a setting that would have no effect.

@@ -75,6 +75,10 @@ impl Provider {
         Self::ALL.into_iter().find(|it| it.is_hosted() && it.key_is_set(host))
     }
 
+    pub fn name(self) -> &'static str {
+        self.preset().name
+    }
+
     pub fn is_hosted(self) -> bool {
         self.usual_model().is_some()
     }
@@ -100,6 +104,6 @@ impl Provider {
 
 impl fmt::Display for Provider {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.preset().name)
+        f.pad(self.name())
     }
 }

@@ -13,6 +13,7 @@ mod listen;
 mod logs;
 mod ls;
 mod memory;
+mod models;
 mod pause;
 mod reject;
 mod resume;
@@ -86,6 +87,8 @@ pub(crate) enum Command {
     Listen(listen::Args),
     /// Read and write the values that programs share
     Value(value::Args),
+    /// List, test and set up models
+    Models(models::Args),
     /// Delete old sessions and checkpoints, of every project
     Gc(gc::Args),
     /// See and share what earlier repairs tried
@@ -123,6 +126,7 @@ impl Command {
             Self::Listen(args) => listen::run(args, context),
             Self::Value(args) => value::run(args, context),
             Self::Memory(command) => memory::run(command, context),
+            Self::Models(args) => models::run(args, context),
             Self::Gc(args) => gc::run(args, context),
             Self::Checkpoint(command) => checkpoint::run(command, context),
         }

@@ -1,5 +1,6 @@
 //! The user's `config.yaml`. Every key is optional, and so is the file.
 
+mod amend;
 mod file;
 mod project;
 mod roles;
@@ -16,6 +17,7 @@ use bytesize::ByteSize;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+pub(crate) use amend::Amendment;
 pub(crate) use project::{PATH as PROJECT_PATH, ProjectConfig};
 pub(crate) use roles::Roles;
 

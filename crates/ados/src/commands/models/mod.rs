@@ -1,0 +1,33 @@
+mod interview;
+mod list;
+mod setup;
+mod test;
+
+use std::process::ExitCode;
+
+use crate::context::Context;
+use crate::error::Result;
+
+#[derive(clap::Args)]
+pub(crate) struct Args {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    /// List the models, without calling any (the default)
+    List,
+    /// Ask each model one short question; exits 1 if one fails
+    Test(test::Args),
+    /// Choose a model, test it, and save it in the config
+    Setup(setup::Args),
+}
+
+pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    match args.command {
+        None | Some(Command::List) => list::run(context),
+        Some(Command::Test(args)) => test::run(args, context),
+        Some(Command::Setup(args)) => setup::run(args, context),
+    }
+}
