@@ -20,8 +20,10 @@ pub(crate) struct Dialect {
     pub stop: bool,
     pub temperature: bool,
     pub system_role: bool,
-    /// Chat Completions: reasoning is sent back. Responses: it is asked for, encrypted.
+    /// Reasoning is sent back with its turn.
     pub reasoning: bool,
+    /// A turn may go back with no `reasoning_content`, if it came with none.
+    pub bare_turns: bool,
     pub caching: bool,
     /// The model reasons before it answers, so a caller's tight limit would starve it.
     pub needs_room: bool,
@@ -54,6 +56,7 @@ impl Dialect {
             temperature: self_hosted,
             system_role: true,
             reasoning: true,
+            bare_turns: true,
             caching: true,
             needs_room: !self_hosted,
             deaf_replies: self_hosted.then_some(0),
@@ -102,7 +105,11 @@ impl Dialect {
                 has("temperature") && blames(&["temperature", "seed"]),
             )
             || give_up(&mut self.caching, blames(&["cache_control"]))
-            || give_up(&mut self.reasoning, blames(&["reasoning", "encrypted"]) && !wants_reasoning)
+            || give_up(
+                &mut self.reasoning,
+                blames(&["reasoning", "encrypted", "`thinking`"]) && !wants_reasoning,
+            )
+            || give_up(&mut self.bare_turns, blames(&["reasoning_content"]) && wants_reasoning)
             || give_up(
                 &mut self.system_role,
                 blames(&["system role", "'system'", "roles must alternate"]),

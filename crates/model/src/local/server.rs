@@ -17,15 +17,18 @@ use rustix::process::{Pid, Signal, kill_process_group};
 use super::seat::Seat;
 use super::terminal;
 use super::transcript::Transcript;
+use crate::abilities::INQUIRY_TIME;
 use crate::endpoint::{Endpoint, Key};
 use crate::host::Call;
+use crate::http::Http;
 use crate::{Api, Host, ModelError};
 
 const KEY_VARIABLE: &str = "LLAMA_API_KEY";
 /// With no word and no progress: enough to read a large model from a slow disk.
 const LONGEST_SILENCE: Duration = Duration::from_mins(10);
-/// How soon a cancel is noticed during a start.
-const CANCEL_INTERVAL: Duration = Duration::from_millis(200);
+/// During a start: how soon a cancel is noticed, and how often a loading server is asked.
+const CHECK_INTERVAL: Duration = Duration::from_millis(200);
+const NOT_READY: &str = "was not ready in time";
 const PROGRESS_STEP: u8 = 5;
 
 pub(super) struct Launch {
@@ -84,6 +87,16 @@ impl Server {
         let port = process.wait_for_port(&launch.name, call)?;
         let mut endpoint = Endpoint::parse(&format!("http://127.0.0.1:{port}/v1"), Api::Chat)?;
         endpoint.key = Some(Key { variable: KEY_VARIABLE.into(), value: key });
+        let (http, start) = (Http { endpoint: &endpoint, call }, Instant::now());
+        // A build that names its port before it has loaded says 503 until then.
+        while let Err(ModelError::Status { status: 503, .. }) =
+            http.inquire("/health", None, INQUIRY_TIME)
+        {
+            if start.elapsed() > LONGEST_SILENCE {
+                return Err(process.watched.state().failure(NOT_READY));
+            }
+            call.cancel.sleep(CHECK_INTERVAL)?;
+        }
         Ok(Self { process, endpoint })
     }
 
@@ -121,7 +134,6 @@ impl Process {
         Ok(Self { child, watched, watcher: Some(watcher) })
     }
 
-    /// The server names its port only when it is ready.
     fn wait_for_port(&self, name: &str, call: &Call) -> Result<u16, ModelError> {
         let (mut told, mut heard) = (None, Instant::now());
         let mut state = self.watched.state();
@@ -136,10 +148,10 @@ impl Process {
             } else if let Some(port) = state.transcript.port {
                 return Ok(port);
             } else if Instant::now() >= call.deadline.min(heard + LONGEST_SILENCE) {
-                return Err(state.failure("was not ready in time"));
+                return Err(state.failure(NOT_READY));
             }
             call.cancel.check()?;
-            let woken = self.watched.changed.wait_timeout(state, CANCEL_INTERVAL);
+            let woken = self.watched.changed.wait_timeout(state, CHECK_INTERVAL);
             let (guard, wait) = woken.unwrap_or_else(PoisonError::into_inner);
             state = guard;
             if !wait.timed_out() {

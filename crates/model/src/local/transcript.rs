@@ -38,7 +38,7 @@ impl Transcript {
             if self.lines.len() == KEPT_LINES {
                 self.lines.pop_front();
             }
-            self.lines.push_back(line.to_owned());
+            self.lines.push_back(without_stamp(line).to_owned());
         }
     }
 
@@ -51,6 +51,14 @@ impl Transcript {
             quoted = lines.skip(self.lines.len().saturating_sub(QUOTED_LINES)).collect();
         }
         text::one_line(&quoted.join("; "))
+    }
+}
+
+/// A log line starts like `0.00.018.357 E `.
+fn without_stamp(line: &str) -> &str {
+    match line.splitn(3, ' ').collect::<Vec<_>>()[..] {
+        [time, "I" | "W" | "E", rest] if time.starts_with(|c: char| c.is_ascii_digit()) => rest,
+        _ => line,
     }
 }
 

@@ -82,6 +82,9 @@ fn tool(tool: &Tool) -> Value {
 fn assistant(turn: &Turn, question: &Question) -> Value {
     let kept = turn.reasoning.by(&question.author());
     let mut message = json!({ "role": "assistant", "content": turn.text });
+    if !question.dialect.bare_turns {
+        message["reasoning_content"] = "".into();
+    }
     for field in ["reasoning_content", "reasoning_details"] {
         if question.dialect.reasoning && !kept[field].is_null() {
             message[field] = kept[field].clone();

@@ -82,7 +82,7 @@ impl Question<'_> {
             parts.extend(match place.as_str() {
                 Some(TEXT_PLACE) => text.take(),
                 Some(_) => calls.next(),
-                None => Some(place.clone()),
+                None => self.dialect.reasoning.then(|| place.clone()),
             });
         }
         parts.into_iter().chain(text).chain(calls).collect()

@@ -13,11 +13,7 @@ pub(super) fn write(question: &Question) -> Value {
     let items = |message: &Message| match message {
         Message::System(text) => vec![said("system", text)],
         Message::User(text) => vec![said("user", text)],
-        Message::Assistant(turn) => {
-            let mut parts = question.parts(turn, |text| said("assistant", text), call);
-            parts.retain(|part| dialect.reasoning || part["type"] != "reasoning");
-            parts
-        }
+        Message::Assistant(turn) => question.parts(turn, |text| said("assistant", text), call),
         Message::ToolResult { call_id, content, .. } => {
             vec![json!({ "type": "function_call_output", "call_id": call_id, "output": content })]
         }

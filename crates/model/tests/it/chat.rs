@@ -164,6 +164,22 @@ fn reasoning_goes_back_to_the_model_that_wrote_it_and_to_no_other() {
 }
 
 #[test]
+fn a_server_that_demands_reasoning_gets_an_empty_one_for_a_turn_that_had_none() {
+    let demand = "The `reasoning_content` in the thinking mode must be passed back to the API.";
+    let script = [
+        Response::calls("read", json!({})),
+        Response::error(400, "", demand),
+        Response::says("ok"),
+    ];
+    let server = ModelServer::start(script);
+    let (mut client, mut messages) = (client(&server), hi());
+    let reply = converse(&mut client, &messages);
+    answer(&mut messages, &reply);
+    converse(&mut client, &messages);
+    assert_eq!(server.requests()[2].body["messages"][1]["reasoning_content"], "");
+}
+
+#[test]
 fn a_template_with_no_system_role_gets_one_user_message() {
     let refusal = Response::error(400, "", "System role not supported");
     let server = ModelServer::start([refusal, Response::says("ok")]);

@@ -1,6 +1,7 @@
 mod anthropic;
 mod chat;
 mod failures;
+mod local;
 mod responses;
 mod self_hosted;
 mod support;
