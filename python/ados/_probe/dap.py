@@ -1,44 +1,38 @@
 """The Debug Adapter Protocol, as a stop serves it.
 
-Beyond the standard: the request `ados/answer`; `timeout` (seconds) on `evaluate`; `code` (the
-line's text) on a stack frame; `total` on `variables`; and `outcome`, `message`, `output` and
+Beyond the standard: the requests named `ados/…`; `timeout` (seconds) on `evaluate`; `code` (the
+line's text) on a stack frame; `unasked` and `total` on `variables`;
+and `outcome`, `message`, `output` and
 `stop` in the replies to whatever runs code. A failed reply's body has `raised` or `blockedBy`.
 """
 
 from __future__ import annotations
 
 import binascii
-import linecache
-import os
 import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from . import frames, show
+from . import frames, show, watch
 from .host import Client, Host
+from .inspection import Inspection, Refusal
 from .interrupt import Interrupted, TimeLimit
 from .output import Output
 from .registry import registry
 from .scope import Snippet
-from .variables import globals_of, locals_of
 
 if TYPE_CHECKING:
     from .stop import Stop
 
-_THREAD_ID = 1
-# The most frames or variables in one reply.
-_PAGE = 200
+_CAPABILITIES = (
+    "supportsConfigurationDoneRequest",
+    "supportsConditionalBreakpoints",
+    "supportsExceptionInfoRequest",
+)
+# Editors send these as a matter of course.
+_NOTHING_TO_DO = ("attach", "launch", "configurationDone", "setExceptionBreakpoints", "pause")
 _LONGEST_TIME_LIMIT = 1e8
-
-
-class Refusal(Exception):
-    """A request fails, and the stop stays as it was."""
-
-    def __init__(self, message: str, **body: object) -> None:
-        super().__init__(message)
-        self.body = body
 
 
 class Reply:
@@ -125,8 +119,7 @@ class Server:
     def __init__(self, stop: Stop, host: Host) -> None:
         self._stop = stop
         self._host = host
-        # What each `variablesReference` stands for, from 1.
-        self._references: list[object] = []
+        self._inspection = Inspection(stop)
 
     async def serve(self) -> Ending | None:
         """Handles the requests that have arrived, until one of them ends the stop."""
@@ -159,6 +152,9 @@ class Server:
         if command == "continue":
             reply.body["allThreadsContinued"] = False
             return Ending(reply)
+        if command in ("next", "stepIn", "stepOut"):
+            self._step(command, arguments)
+            return Ending(reply)
         if command == "ados/answer":
             return Ending(reply, await self._answer(arguments, reply))
         if command == "disconnect":
@@ -167,20 +163,22 @@ class Server:
         if command == "ados/try":
             from . import trial
 
-            await trial.serve(arguments, self._frame(arguments), reply)
+            await trial.serve(arguments, self._inspection.frame(arguments), reply)
             return None
         if command == "evaluate":
             reply.body.update(result="", variablesReference=0)
             value = await self._run(arguments["expression"], arguments, reply)
-            reply.body.update(self._traits(value), result=show.describe(value, show.TEXT_LIMIT))
-        else:
-            reply.body = self._look(command, arguments)
+            reply.body.update(self._inspection.traits(value), result=show.describe(value, show.TEXT_LIMIT))
+        elif command == "initialize":
+            client.is_editor = arguments.get("clientID") != "ados"
+            reply.body = dict.fromkeys(_CAPABILITIES, True)
+        elif command not in _NOTHING_TO_DO:
+            reply.body = self._inspection.look(command, arguments)
         reply.send()
         if command == "initialize":
             client.send_event("initialized")
         elif command == "configurationDone":
-            reason, text = self._stop.reason, self._stop.message
-            client.send_event("stopped", reason=reason, text=text, threadId=_THREAD_ID)
+            self.announce(client)
         return None
 
     def _disconnect(self, client: Client, reply: Reply) -> None:
@@ -188,63 +186,20 @@ class Server:
         reply.send()
         client.close()
 
-    def _look(self, command: object, arguments: dict[str, Any]) -> dict[str, Any]:
-        if command == "initialize":
-            return {"supportsConfigurationDoneRequest": True}
-        if command in ("attach", "configurationDone"):
-            return {}
-        if command == "threads":
-            return {"threads": [{"id": _THREAD_ID, "name": self._stop.thread.name}]}
-        if command == "stackTrace":
-            start, count = _page(arguments, "startFrame", "levels")
-            places = list(enumerate(self._stop.stack, 1))[start : start + count]
-            described = [_stack_frame(number, place) for number, place in places]
-            return {"stackFrames": described, "totalFrames": len(self._stop.stack)}
-        if command == "scopes":
-            frame = self._frame(arguments)
-            return {
-                "scopes": [
-                    self._scope("Locals", "locals", lambda: locals_of(frame)),
-                    self._scope("Globals", "globals", lambda: globals_of(frame)),
-                ]
-            }
-        if command == "variables":
-            return self._variables(arguments)
-        raise Refusal(f"a Python stop has no request {command!r}")
+    def announce(self, client: Client) -> None:
+        stop = self._stop
+        reason = "exception" if stop.reason == "crash" else stop.reason
+        client.send_event(
+            "stopped", reason=reason, text=stop.message, threadId=1, allThreadsStopped=True
+        )
 
-    def _scope(self, name: str, hint: str, read: Callable[[], Any]) -> dict[str, Any]:
-        reference = self._refer_to(_Scope(read))
-        return {
-            "name": name,
-            "presentationHint": hint,
-            "variablesReference": reference,
-            "expensive": False,
-        }
-
-    def _variables(self, arguments: dict[str, Any]) -> dict[str, Any]:
-        parent = _numbered(self._references, arguments["variablesReference"], "variable")
-        if type(parent) is _Scope:
-            variables = dict(parent.read()).items()
-            parent = {name: value for name, value in variables if not show.is_dunder(str(name))}
-        describer = show.Describer()
-        children = describer.children(parent, *_page(arguments, "start", "count"))
-        described = [
-            {"name": name, "value": describer.describe(value), **self._traits(value)}
-            for name, value in children
-        ]
-        return {"variables": described, "total": show.count_children(parent)}
-
-    def _traits(self, value: object) -> dict[str, Any]:
-        reference = self._refer_to(value) if show.count_children(value) else 0
-        return {"type": show.type_name(value), "variablesReference": reference}
-
-    def _refer_to(self, value: object) -> int:
-        self._references.append(value)
-        return len(self._references)
-
-    def _frame(self, arguments: dict[str, Any]) -> FrameType:
-        place: frames.Place = _numbered(self._stop.stack, arguments.get("frameId", 1), "frame")
-        return place.frame
+    def _step(self, command: str, arguments: dict[str, Any]) -> None:
+        stop = self._stop
+        if stop.reason == "crash":
+            raise Refusal("the exception has left this frame, so there is no next line to step to")
+        if arguments.get("threadId", 1) != 1:
+            raise Refusal("only the thread that stopped can step")
+        watch.load("tracing").tracer().step(command, stop.stack, stop.focus)
 
     async def _answer(self, arguments: dict[str, Any], reply: Reply) -> tuple[str, object]:
         if not self._stop.takes_answer:
@@ -265,7 +220,7 @@ class Server:
         self, source: str, arguments: dict[str, Any], reply: Reply, needed_by: str | None = None
     ) -> object:
         """Runs code in the frame asked for, and returns the value of its last expression."""
-        frame, seconds = self._frame(arguments), arguments.get("timeout")
+        frame, seconds = self._inspection.frame(arguments), arguments.get("timeout")
         snippet = _compile(source)
         if needed_by is not None and not snippet.has_value:
             raise Refusal(f"{needed_by} takes an expression; --exec runs statements", raised=True)
@@ -288,36 +243,9 @@ class Server:
         return snippet.value
 
 
-class _Scope(NamedTuple):
-    read: Callable[[], Any]
-
-
 def _compile(source: str) -> Snippet:
     being_handled = sys.exc_info()[1]
     try:
         return Snippet(source, returns_last_value=True)
     except (SyntaxError, ValueError) as error:
         raise Refusal(frames.format_error(error, being_handled), raised=True) from None
-
-
-def _page(arguments: dict[str, Any], start: str, count: str) -> tuple[int, int]:
-    return max(arguments.get(start, 0), 0), min(max(arguments.get(count, 0), 0) or _PAGE, _PAGE)
-
-
-def _numbered(items: list[Any], number: int, what: str) -> Any:
-    if not 1 <= number <= len(items):
-        raise Refusal(f"there is no such {what}")
-    return items[number - 1]
-
-
-def _stack_frame(number: int, place: frames.Place) -> dict[str, Any]:
-    code = place.frame.f_code
-    text = linecache.getline(code.co_filename, place.line, place.frame.f_globals)
-    return {
-        "id": number,
-        "name": code.co_name,
-        "source": {"name": os.path.basename(code.co_filename), "path": place.file},
-        "line": place.line,
-        "column": 1,
-        "code": show.cut(text.strip(), show.BRIEF_LIMIT),
-    }

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import os
+import sys
+import threading
 import traceback
-from types import FrameType
+from types import FrameType, TracebackType
 from typing import Any, NamedTuple
 
 from .scope import SNIPPET_PREFIX
@@ -12,6 +14,12 @@ from .scope import SNIPPET_PREFIX
 _OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # What stands between a line typed at the prompt and the stop that read it.
 _PROMPT_MODULES = frozenset({"bdb", "cmd", "pdb"})
+# The binary's copy of this package and an installed one may both be at work.
+_OWN_PACKAGES = ("_ados_probe.", "ados._probe.", "ados.pal.")
+_RUNNERS = frozenset({"_pytest", "pluggy", "pytest", "unittest", "xdist", "execnet", "runpy"})
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+_MOST_CAUSES = 4
+_LONGEST_HEADLINE = 1000
 
 
 class Place(NamedTuple):
@@ -22,6 +30,100 @@ class Place(NamedTuple):
     def file(self) -> str:
         name = self.frame.f_code.co_filename
         return name if name.startswith("<") else os.path.abspath(name)
+
+    @property
+    def is_library(self) -> bool:
+        return is_library(self.frame.f_code.co_filename)
+
+
+class Strand(NamedTuple):
+    """A thread's stack, or that of an exception which led to the one in hand. Innermost first."""
+
+    name: str
+    stack: list[Place]
+
+
+def is_library(filename: str) -> bool:
+    return (
+        filename.startswith((_STANDARD_LIBRARY, _OWN_FOLDER, "<frozen "))
+        or "/site-packages/" in filename
+        or "/dist-packages/" in filename
+    )
+
+
+def strands_of(error: BaseException, trace: TracebackType | None = None) -> list[Strand]:
+    """The error's own stack, then those of its causes."""
+    strands = [Strand(threading.current_thread().name, stack_of(error, trace))]
+    link: BaseException | None = _first_member(error)
+    for _ in range(_MOST_CAUSES):
+        assert link is not None
+        link = link.__cause__ if link.__suppress_context__ else link.__context__
+        if link is None:
+            break
+        if stack := _unwound(link.__traceback__):
+            strands.append(Strand(f"caused by {headline(link)}", stack))
+    return strands
+
+
+def stack_of(error: BaseException, trace: TracebackType | None = None) -> list[Place]:
+    """Where it was raised, and the way there. For a group, where its first member was."""
+    stack = _unwound(trace or error.__traceback__)
+    while members := _members(error):
+        error = members[0]
+        stack[:0] = _unwound(error.__traceback__)
+    return stack
+
+
+def other_threads() -> list[Strand]:
+    names = {thread.ident: thread.name for thread in threading.enumerate()}
+    running = sorted(sys._current_frames().items(), key=lambda item: names.get(item[0], "~"))
+    return [
+        Strand(names.get(ident, f"thread {ident}"), stack)
+        for ident, frame in running
+        if ident != threading.get_ident() and (stack := live_stack(frame))
+    ]
+
+
+def live_stack(frame: FrameType | None) -> list[Place]:
+    walked = () if frame is None else traceback.walk_stack(frame)
+    return [Place(each, line or 0) for each, line in walked if not is_probe(each)]
+
+
+def headline(error: BaseException) -> str:
+    member = _first_member(error)
+    try:
+        text = str(member).strip()
+    except Exception:
+        text = ""
+    first_line = text.partition("\n")[0][:_LONGEST_HEADLINE]
+    return type(member).__name__ + (first_line and f": {first_line}")
+
+
+def is_probe(frame: FrameType) -> bool:
+    module = f"{frame.f_globals.get('__name__')}."
+    return frame.f_code.co_filename.startswith(_OWN_FOLDER) or module.startswith(_OWN_PACKAGES)
+
+
+def _unwound(trace: TracebackType | None) -> list[Place]:
+    places = [Place(frame, line or 0) for frame, line in traceback.walk_tb(trace)]
+    return [place for place in reversed(places) if not _is_machinery(place)]
+
+
+def _is_machinery(place: Place) -> bool:
+    package = str(place.frame.f_globals.get("__name__")).partition(".")[0]
+    is_import = place.file.startswith("<frozen importlib")
+    return is_probe(place.frame) or is_import or (package in _RUNNERS and place.is_library)
+
+
+def _members(error: BaseException) -> tuple[BaseException, ...]:
+    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__)
+    return getattr(error, "exceptions", ()) if is_group else ()
+
+
+def _first_member(error: BaseException) -> BaseException:
+    while members := _members(error):
+        error = members[0]
+    return error
 
 
 def stack_from(frame: FrameType) -> list[Place]:
@@ -59,5 +161,4 @@ def summarize_error(error: BaseException) -> str:
 
 
 def _is_own(frame: FrameType) -> bool:
-    module = frame.f_globals.get("__name__")
-    return frame.f_code.co_filename.startswith(_OWN_FOLDER) or module in _PROMPT_MODULES
+    return is_probe(frame) or frame.f_globals.get("__name__") in _PROMPT_MODULES

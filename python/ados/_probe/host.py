@@ -23,11 +23,11 @@ _CHANNEL = struct.Struct(">I")
 _CHUNK = 1 << 18
 
 
-def connect(stop_id: str) -> Host | None:
+def connect(stop_id: str, keeper: str) -> Host | None:
     """Returns `None` outside any session, and raises `OSError` if the session is out of reach."""
     if registry.dial is not None:
         return RelayedHost(registry.dial())
-    if keeper := os.environ.get("ADOS_KEEPER"):
+    if keeper := keeper or os.environ.get("ADOS_KEEPER"):
         return SessionHost(keeper, stop_id)
     return None
 
@@ -40,20 +40,22 @@ class Client:
     """One DAP connection. `write` takes bytes to send; none at all closes it."""
 
     def __init__(self, write: Callable[[bytes], None]) -> None:
-        self._write = write
+        self.write = write
+        # An editor stays connected from one stop to the next; the binary connects for each command.
+        self.is_editor = False
         self._received = bytearray()
         self._sequence = 0
 
     def send(self, message: dict[str, Any]) -> None:
         self._sequence += 1
         body = link.encode({"seq": self._sequence, **message})
-        self._write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
+        self.write(b"Content-Length: %d\r\n\r\n%b" % (len(body), body))
 
     def send_event(self, event: str, **body: object) -> None:
         self.send({"type": "event", "event": event, "body": body})
 
     def close(self) -> None:
-        self._write(b"")
+        self.write(b"")
 
     def feed(self, data: bytes | bytearray) -> list[dict[str, Any]]:
         """Returns the messages that are now complete."""
@@ -118,6 +120,13 @@ class Host:
         if self.lost is None and self._link.socket.fileno() in ready:
             self._read_link()
 
+    def welcome_editors(self) -> list[Client]:
+        """Takes over those that were at an earlier stop."""
+        return []
+
+    def part_with_editors(self, keep: Client | None = None) -> None:
+        """Leaves them connected, for the next stop."""
+
     def dismiss(self, why: str, keep: Client | None = None) -> None:
         """Tells the clients that the stop is over, and why."""
         for client in list(self._clients.values()):
@@ -128,6 +137,7 @@ class Host:
 
     def close(self) -> None:
         self.confirm()
+        self.part_with_editors()
         self.dismiss("answered")
         self.lost = self.lost or ConnectionError("the stop is over")
         self._link.close()
@@ -208,6 +218,21 @@ class SessionHost(Host):
                 self._clients[fd].close()
         if self._server is not None and self._server.fileno() in ready:
             self._accept(self._server)
+
+    def welcome_editors(self) -> list[Client]:
+        editors, registry.editors = registry.editors, []
+        for connection, client in editors:
+            client.write = partial(self._write, connection)
+            self._connections[connection.fileno()] = connection
+            self._clients[connection.fileno()] = client
+        return [client for _, client in editors]
+
+    def part_with_editors(self, keep: Client | None = None) -> None:
+        for fd, client in list(self._clients.items()):
+            if client.is_editor and client is not keep:
+                client.send_event("continued", threadId=1, allThreadsContinued=True)
+                if self._clients.pop(fd, None) is not None:
+                    registry.editors.append((self._connections.pop(fd), client))
 
     def dismiss(self, why: str, keep: Client | None = None) -> None:
         server, self._server = self._server, None

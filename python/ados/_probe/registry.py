@@ -1,7 +1,7 @@
 """What every copy of this package in one process must share.
 
 Copies meet in `sys.modules`. Raise the version in `NAME` when these attributes change, or those
-that one copy uses on another's `Stop`, `Reply`, `Link` or `Stepper`.
+that one copy uses on another's `Stop`, `Reply`, `Link`, `Client`, `Stepper` or `Tracer`.
 """
 
 from __future__ import annotations
@@ -15,12 +15,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
+    from socket import socket
+
     from .dap import Reply
+    from .host import Client
     from .link import Link
     from .stepping import Stepper
     from .stop import Stop
+    from .tracing import Tracer
 
-NAME = "_ados_stops_v1"
+NAME = "_ados_stops_v2"
 
 
 class Registry(ModuleType):
@@ -32,6 +36,8 @@ class Registry(ModuleType):
         self.reply: ContextVar[Reply | None] = ContextVar("ados reply", default=None)
         # The last prompt lost to a debug command, so what has been typed since is out of date.
         self.prompt_overtaken = False
+        # The breakpoints and steps of `ados debug`, once there have been any.
+        self.tracer: Tracer | None = None
         self._threads = threading.local()
         self._empty()
         os.register_at_fork(after_in_child=self._empty)
@@ -40,6 +46,8 @@ class Registry(ModuleType):
         self._lock = threading.RLock()
         # The open stops, in the order in which they get the prompt.
         self._stops: list[Stop] = []
+        # The connections of editors that have let the program go on, and await its next stop.
+        self.editors: list[tuple[socket, Client]] = []
 
     def stepper(self) -> Stepper | None:
         """This thread's debugger, once it has shown a prompt."""
@@ -58,6 +66,9 @@ class Registry(ModuleType):
             if stop in self._stops:
                 self._stops.remove(stop)
             self.pass_prompt()
+
+    def count(self) -> int:
+        return len(self._stops)
 
     def blocked_by(self, stop: Stop) -> list[Stop]:
         """The stops that can't serve themselves until this one ends."""

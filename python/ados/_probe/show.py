@@ -18,6 +18,7 @@ BRIEF_LIMIT = 200
 _ONE_REPR = 1.0
 _ALL_REPRS = 3.0
 _DEEPEST = 20
+_DEEPEST_OBJECT = 4
 # Converting to decimal takes quadratic time, and Python refuses it past 4,300 digits.
 _WIDEST_INT = 8192
 # A subclass with more items is shown by them: its own `__repr__` would format every one.
@@ -36,6 +37,14 @@ _TEXTS = set(map(id, (str, bytes, bytearray)))
 _SCALARS = set(map(id, (type(None), bool, int, float, complex)))
 _ATOMS = _TEXTS | _SCALARS
 _HARMLESS = _SCALARS | {id(type), id(types.FunctionType)}
+# Their `__repr__` says more than their attributes would, and has no effects.
+_QUIET_BUILTINS = _ATOMS | set(
+    map(id, (type, range, slice, types.ModuleType, types.GeneratorType, types.BuiltinFunctionType))
+)
+_QUIET_PACKAGES = frozenset(
+    {"_io", "_thread", "datetime", "decimal", "enum", "fractions", "ipaddress", "pathlib", "re"}
+    | {"socket", "threading", "uuid", "numpy", "pandas", "torch"}
+)
 
 
 def describe(value: object, limit: int = BRIEF_LIMIT) -> str:
@@ -78,6 +87,9 @@ class Describer:
             return self._items(value, base, room, within)
         if base is not None and base.__len__(value) > _MOST_FOR_OWN_REPR:
             return f"{type_name(value)}({self._items(value, base, room, within)})"
+        return self._object(value, room, within)
+
+    def _object(self, value: object, room: int, within: tuple[int, ...]) -> str:
         return cut(self._own_repr(value), max(room, 40))
 
     def _items(self, value: Any, base: Any, room: int, within: tuple[int, ...]) -> str:
@@ -130,6 +142,43 @@ class Describer:
         return cut(key, BRIEF_LIMIT) if type(key) is str else self.describe(key)
 
 
+class PassiveDescriber(Describer):
+    """Runs none of the program's code, for values that nobody asked to see.
+
+    A `__repr__` may print, query a database or wait for a lock. An object shows its attributes.
+    """
+
+    def _object(self, value: Any, room: int, within: tuple[int, ...]) -> str:
+        name = type_name(value)
+        if id(value) in within or len(within) >= _DEEPEST_OBJECT:
+            return f"{name}(...)"
+        try:
+            if (base := _container_base(value)) is not None:
+                return f"{name}({self._items(value, base, room, within)})"
+            if issubclass(type(value), BaseException):
+                return name + self._items(value.args, tuple, room, (*within, id(value)))
+            if _has_quiet_repr(type(value)):
+                return cut(repr(value), max(room, 40))
+            parts = []
+            for attribute, item in _attributes(value).items():
+                if room <= 0:
+                    parts.append("...")
+                    break
+                parts.append(f"{attribute}={self._text(item, room // 2, (*within, id(value)))}")
+                room -= len(parts[-1]) + 2
+        except Exception:
+            return f"<{name}>"
+        return f"{name}({', '.join(parts)})"
+
+
+def _has_quiet_repr(kind: type) -> bool:
+    owner = next(each for each in type.__dict__["__mro__"].__get__(kind) if "__repr__" in vars(each))
+    return (
+        id(owner) in _QUIET_BUILTINS
+        or str(owner.__module__).partition(".")[0] in _QUIET_PACKAGES
+    )
+
+
 def count_children(value: object) -> int:
     if id(type(value)) in _ATOMS:
         return 0
@@ -163,6 +212,11 @@ def _attributes(value: object) -> dict[str, object]:
         for name, item in found.items()
         if type(name) is str and not is_dunder(name)
     }
+
+
+def is_variable(name: object) -> bool:
+    """pytest keeps the parts of an `assert` in locals such as `@py_assert1`."""
+    return type(name) is str and not is_dunder(name) and not name.startswith("@py")
 
 
 def is_dunder(name: str) -> bool:

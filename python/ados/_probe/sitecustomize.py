@@ -6,17 +6,16 @@ import sys
 
 
 def _enter():  # type: () -> None
-    folder = os.path.dirname(os.path.abspath(__file__))
-    supported = (3, 9) <= sys.version_info[:2] <= (3, 14) and sys.implementation.name == "cpython"
-    if supported and os.environ.get("ADOS_WATCH"):
-        # Before the user's own file, which may change the path, and may fail.
-        try:
-            __import__("_ados_probe")
+    watch = None
+    if os.environ.get("ADOS_WATCH") and _is_supported():
+        try:  # noqa: SIM105
+            watch = __import__("_ados_probe.watch").watch
         except Exception:
-            supported = False
-    sys.path[:] = [entry for entry in sys.path if entry != folder]
-    sys.path_importer_cache.pop(folder, None)
+            pass
+    folder = os.path.dirname(os.path.abspath(__file__))
+    sys.path[:] = [entry for entry in sys.path if os.path.normpath(entry) != folder]
 
+    # The user's own, which this one has hidden.
     this = sys.modules.pop("sitecustomize")
     try:
         __import__("sitecustomize")
@@ -26,6 +25,12 @@ def _enter():  # type: () -> None
     finally:
         # The import that is under way expects to find a module of this name.
         sys.modules.setdefault("sitecustomize", this)
+        if watch is not None:
+            watch.quietly(watch.start)
+
+
+def _is_supported():  # type: () -> bool
+    return (3, 9) <= sys.version_info[:2] <= (3, 14) and sys.implementation.name == "cpython"
 
 
 _enter()

@@ -9,14 +9,14 @@ from __future__ import annotations
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import TYPE_CHECKING
 
 from . import host, terminal
 from .dap import Ending, Reply, Server
-from .frames import Place
+from .frames import Place, Strand
 from .registry import registry
 from .waiting import Waiter
 
@@ -46,6 +46,11 @@ class Stop:
         self.reason = reason
         self.message = message
         self.stack = stack
+        # Where it is said to be, and where commands start.
+        self.focus = stack[0]
+        self.causes: Sequence[Strand] = ()
+        # Its session's socket, if not the one that the environment names now.
+        self.keeper = ""
         self.waiter = waiter
         self.landing = landing
         self.takes_answer = reason != "breakpoint"
@@ -103,8 +108,10 @@ class Stop:
     def _open(self) -> None:
         if (reply := registry.reply.get()) is not None:
             reply.stop_collecting()
+        if registry.tracer is not None:
+            registry.tracer.end_step()
         try:
-            self.host = host.connect(self.id)
+            self.host = host.connect(self.id, self.keeper)
         except OSError as error:
             self._why_no_host = f"its session is out of reach ({error})"
         registry.add(self)
@@ -113,11 +120,13 @@ class Stop:
         if self.host is not None:
             self._server = Server(self, self.host)
             self._list(self.host)
+            for editor in self.host.welcome_editors():
+                self._server.announce(editor)
         if reply is not None:
             reply.stopped_at(self.id)
 
     def _list(self, owner: host.Host) -> None:
-        place = self.stack[0]
+        place = self.focus
         facts = {
             "reason": self.reason,
             "message": self.message,
@@ -247,12 +256,13 @@ class Stop:
         if ending is None and self.takes_answer:
             self.host.record("answer", {"stop": self.id, "outcome": why})
         self.host.unlist_stop(self.id)
+        self.host.part_with_editors(keep=client)
         self.host.dismiss(why, keep=client)
         if ending is None:
             self.host.close()
             return
         ending.reply.ends_stop()
-        if client is not None:
+        if client is not None and not client.is_editor:
             client.send_event("continued", threadId=1, allThreadsContinued=False)
 
 

@@ -5,10 +5,15 @@ from __future__ import annotations
 import math
 import os
 import select
+import struct
 import sys
+import threading
 import time
 from collections.abc import Collection, Coroutine
+from contextlib import suppress
 from typing import Any, Protocol, TypeVar
+
+from .registry import registry
 
 T = TypeVar("T")
 
@@ -46,6 +51,22 @@ class Blocking:
             loop.run_until_complete(coroutine)
         finally:
             loop.close()
+
+
+class Freezing(Blocking):
+    """Waits without letting go of the interpreter lock, so that no other thread runs meanwhile."""
+
+    async def readable(self, fds: Collection[int], deadline: float | None) -> set[int]:
+        # Another thread's stop must be able to serve itself.
+        if registry.count() == 1 and threading.active_count() > 1:
+            with suppress(ImportError):
+                import ctypes
+
+                polled = b"".join(struct.pack("ihh", fd, select.POLLIN, 0) for fd in fds)
+                buffer, count = ctypes.create_string_buffer(polled), ctypes.c_ulong(len(fds))
+                ctypes.PyDLL(None).poll(buffer, count, math.ceil(_time_left(deadline) * 1000))
+                deadline = 0
+        return poll(fds, deadline)
 
 
 class Cooperative:

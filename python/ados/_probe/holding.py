@@ -1,0 +1,66 @@
+"""Stops that the program didn't ask for. They print nothing, read nothing, and end in time."""
+
+from __future__ import annotations
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from types import FrameType
+
+from . import frames, snapshot, watch
+from .frames import Place, Strand
+from .registry import registry
+from .stop import Stop, Unanswered
+from .waiting import Blocking, Freezing, Waiter, run_blocking
+
+
+def hold(
+    reason: str,
+    message: str,
+    stack: list[Place],
+    causes: Sequence[Strand] = (),
+    waiter: Waiter | None = None,
+) -> None:
+    """Returns when somebody lets the program go on, the time is up, or the session is gone."""
+    stop = Stop(reason, message, stack, waiter or Blocking())
+    stop.takes_answer = stop.wants_prompt = False
+    stop.causes, stop.keeper = causes, watch.KEEPER
+    if reason == "crash" or waiter is not None:
+        stop.focus = next((place for place in stack if not place.is_library), stack[0])
+    try:
+        with _alarm_suspended():
+            run_blocking(stop.serve(time.monotonic() + watch.HOLD_SECONDS, {})).reply.send()
+    except Unanswered as why:
+        if why.timed_out and watch.FOLDER:
+            # Nobody is there, and a suite must not wait as long again at each failure.
+            open(os.path.join(watch.FOLDER, "released"), "w").close()
+            if reason != "crash":
+                _save_picture(message, stack)
+
+
+def answer_request(request: str, frame: FrameType | None) -> None:
+    """What `hangs` was asked for."""
+    stack = frames.live_stack(frame)
+    if request == "picture":
+        _save_picture("still running at the time limit", stack)
+    elif stack:
+        hold("breakpoint", "held on request", stack, waiter=Freezing())
+
+
+def _save_picture(message: str, stack: list[Place]) -> None:
+    strands = [Strand(threading.current_thread().name, stack), *frames.other_threads()]
+    snapshot.save(snapshot.encode(snapshot.take(message, strands)))
+
+
+@contextmanager
+def _alarm_suspended() -> Iterator[None]:
+    """Time spent held doesn't count against a limit that the program has set itself."""
+    left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
+    try:
+        yield
+    finally:
+        if left:
+            signal.setitimer(signal.ITIMER_REAL, left, interval)

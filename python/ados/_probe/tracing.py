@@ -1,0 +1,150 @@
+"""Breakpoints and steps for `ados debug` and editors. Nothing is traced while there are none."""
+
+from __future__ import annotations
+
+import dis
+import json
+import os
+import threading
+import tokenize
+from types import CodeType, FrameType
+from typing import Any, NamedTuple
+
+from . import frames, lines, watch
+from .registry import registry
+from .scope import SNIPPET_PREFIX, nested_code
+from .variables import globals_of, locals_of
+
+
+class Breakpoint(NamedTuple):
+    condition: str | None
+    test: CodeType | None
+
+
+class Step(NamedTuple):
+    # It ends at the next line of one of these, or with `enters` at any line of the user's.
+    frames: list[FrameType]
+    enters: bool
+    origin: tuple[FrameType, int]
+
+
+def tracer() -> Tracer:
+    if registry.tracer is None:
+        registry.tracer = Tracer()
+    return registry.tracer
+
+
+def set_from_start(breakpoints: str) -> None:
+    for each in json.loads(breakpoints):
+        watch.quietly(tracer().add, each["file"], each["line"], each["condition"])
+
+
+class Tracer:
+    def __init__(self) -> None:
+        self._breakpoints: dict[str, dict[int, Breakpoint]] = {}
+        # By thread.
+        self._steps: dict[int, Step] = {}
+        self._real_paths: dict[str, str] = {}
+        self._lines = lines.source(self._is_wanted, self._on_line)
+
+    def breakpoints(self) -> list[dict[str, Any]]:
+        return [
+            {"file": file, "line": line, "condition": each.condition}
+            for file, in_file in self._breakpoints.items()
+            for line, each in sorted(in_file.items())
+        ]
+
+    def add(self, file: str, line: int, condition: str | None) -> int:
+        """Returns the line that it is at: the first from `line` on that has code."""
+        with tokenize.open(file) as source:
+            module = compile(source.read(), file, "exec", dont_inherit=True)
+        starts = (dis.findlinestarts(code) for code in (module, *nested_code(module)))
+        later = [start for each in starts for _, start in each if start and start >= line]
+        if not later:
+            raise ValueError(f"there is no code from line {line} on")
+        test = compile(condition, "<condition>", "eval") if condition else None
+        in_file = self._breakpoints.setdefault(os.path.realpath(file), {})
+        in_file[min(later)] = Breakpoint(condition or None, test)
+        self._update()
+        return min(later)
+
+    def clear(self, file: str) -> None:
+        self._breakpoints.pop(os.path.realpath(file), None)
+        self._update()
+
+    def step(self, request: str, stack: list[frames.Place], focus: frames.Place) -> None:
+        """`request` is DAP's: `next`, `stepIn` or `stepOut`."""
+        callers = [place.frame for place in stack[stack.index(focus) + 1 :] if not place.is_library]
+        ends = callers if request == "stepOut" else [focus.frame, *callers]
+        self._steps[threading.get_ident()] = Step(ends, request == "stepIn", focus)
+        self._update()
+
+    def end_step(self) -> None:
+        if self._steps.pop(threading.get_ident(), None) is not None:
+            self._update()
+
+    def _update(self) -> None:
+        if self._breakpoints or self._steps:
+            self._lines.start()
+        else:
+            self._lines.stop()
+
+    def _breakpoints_in(self, code: CodeType) -> dict[int, Breakpoint]:
+        name = code.co_filename
+        if name not in self._real_paths:
+            self._real_paths[name] = os.path.realpath(name)
+        return self._breakpoints.get(self._real_paths[name], {})
+
+    def _is_wanted(self, code: CodeType, line: int | None) -> bool:
+        """Whether any thread could stop at this line, or with `None` anywhere in this code."""
+        in_file = self._breakpoints_in(code)
+        if line in in_file or (line is None and in_file):
+            return True
+        return any(
+            (step.enters and _is_users(code)) or any(code is end.f_code for end in step.frames)
+            for step in list(self._steps.values())
+        )
+
+    def _on_line(self, frame: FrameType) -> None:
+        watch.quietly(self._stop_if_due, frame)
+
+    def _stop_if_due(self, frame: FrameType) -> None:
+        message = self._breakpoint_message(frame) or self._step_message(frame)
+        if message is None or frames.is_probe(frame) or _is_describing(frame):
+            return
+        if watch.load("failures").is_released():
+            self._breakpoints.clear()
+            self._steps.clear()
+            self._update()
+        else:
+            watch.load("holding").hold("breakpoint", message, frames.stack_from(frame))
+
+    def _breakpoint_message(self, frame: FrameType) -> str | None:
+        found = self._breakpoints_in(frame.f_code).get(frame.f_lineno)
+        if found is None or found.test is None:
+            return found and "breakpoint"
+        try:
+            holds = bool(eval(found.test, {**globals_of(frame), **locals_of(frame)}))
+        except Exception as error:
+            return f"breakpoint, whose condition raised {frames.headline(error)}"
+        return f"breakpoint, since {found.condition}" if holds else None
+
+    def _step_message(self, frame: FrameType) -> str | None:
+        step = self._steps.get(threading.get_ident())
+        if step is None or (frame, frame.f_lineno) == step.origin:
+            return None
+        has_ended = frame in step.frames or (step.enters and _is_users(frame.f_code))
+        return "step" if has_ended else None
+
+
+def _is_users(code: CodeType) -> bool:
+    """Code that a library generates, as for a dataclass, has no source to step through."""
+    name = code.co_filename
+    return name.startswith(SNIPPET_PREFIX) or not (name.startswith("<") or frames.is_library(name))
+
+
+def _is_describing(frame: FrameType | None) -> bool:
+    """A `__repr__` that runs for `debug vars` is no part of the program."""
+    while frame is not None and not (frame.f_code.co_name == "call" and frames.is_probe(frame)):
+        frame = frame.f_back
+    return frame is not None

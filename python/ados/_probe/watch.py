@@ -1,0 +1,61 @@
+"""What runs as a watched Python starts.
+
+Every Python of the session pays for this module and for those that `start` imports, so they load
+nothing that the interpreter hasn't loaded already. The rest waits for a failure.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import Any
+
+# Read now: by the time a test fails, it may have emptied the environment.
+KEEPER = os.environ.get("ADOS_KEEPER", "")
+FOLDER = os.path.dirname(KEEPER)
+HOLDS = os.environ.get("ADOS_WATCH") == "hold"
+HOLD_SECONDS = float(os.environ.get("ADOS_HOLD_SECONDS", 4 * 3600))
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
+_STANDARD_PATH = [_STANDARD_LIBRARY, *(p for p in sys.path if p.endswith("lib-dynload"))]
+
+
+def start() -> None:
+    from . import crashes, hangs, importing
+
+    crashes.listen()
+    importing.after_import("unittest.case", lambda case: load("testing").watch_unittest(case))
+    importing.after_import("_pytest.config", lambda config: load("testing").watch_pytest(config))
+    quietly(hangs.listen)
+    if breakpoints := os.environ.get("ADOS_BREAK"):
+        load("tracing").set_from_start(breakpoints)
+
+
+def load(name: str) -> Any:
+    """Imports a module of ours, whatever `json.py` or `select.py` the program has of its own."""
+    name = f"{__package__}.{name}"
+    path = sys.path
+    sys.path = path if name in sys.modules else [*_STANDARD_PATH, *path]
+    try:
+        __import__(name)
+    finally:
+        sys.path = path
+    return sys.modules[name]
+
+
+def quietly(action: Callable[..., object], *arguments: object) -> None:
+    """A fault of the probe's must not become the program's."""
+    try:  # noqa: SIM105
+        action(*arguments)
+    except Exception:
+        pass
+
+
+def report(error: BaseException, test: str | None = None, may_hold: bool = True) -> None:
+    """Records a failure, and holds it if the run is to."""
+    if not isinstance(error, (SystemExit, KeyboardInterrupt, GeneratorExit)):
+        quietly(lambda: load("failures").report(error, test, may_hold))
