@@ -28,6 +28,11 @@ fn main() -> ExitCode {
         // As a shell does, for a command that it can't run.
         return ExitCode::from(127);
     }
+    if let [argument, home, id] = &env::args_os().skip(1).collect::<Vec<_>>()[..]
+        && argument == ados_session::LAST_LOOK_ARGUMENT
+    {
+        return watching::last_look(home, id);
+    }
     let cli = match cli::parse() {
         Ok(cli) => cli,
         Err(exit) => return exit,

@@ -25,6 +25,8 @@ pub enum Error {
     NoVariable(String),
     #[error("there is no frame {0}")]
     NoFrame(usize),
+    #[error("there is no thread `{0}`")]
+    NoThread(String),
     #[error("the address is not of the form tcp://TOKEN@HOST:PORT")]
     BadAddress,
     #[error("the address has no token")]
@@ -49,6 +51,7 @@ impl Error {
             Self::Busy(_) => "it may be running code for someone else; try again".into(),
             Self::NoVariable(_) => "leave the last name out to list those that there are".into(),
             Self::NoFrame(_) => "`ados debug stack` numbers the frames".into(),
+            Self::NoThread(_) => "`ados debug stack` lists the threads".into(),
             Self::BadAddress | Self::WrongToken | Self::Impostor => {
                 "`ados listen --show ID`, on the listener's machine, prints its addresses".into()
             }

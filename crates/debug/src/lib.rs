@@ -6,16 +6,19 @@
 
 mod dap;
 mod error;
+pub mod hang;
 pub mod listener;
 pub mod snapshot;
 mod socket;
 mod stopped;
 pub mod values;
 
-pub use dap::{Frame, Variable};
+pub use dap::{Frame, Thread, Variable};
 pub use error::{Error, Result};
 pub use snapshot::Snapshot;
-pub use stopped::{Answer, LARGEST_ANSWER, Outcome, Page, Ran, Scope, Stopped};
+pub use stopped::{
+    Answer, LARGEST_ANSWER, Outcome, Page, Ran, Scope, Step, Stopped, Surroundings, open_for_editor,
+};
 pub use values::Values;
 
 use ring::rand::{SecureRandom, SystemRandom};

@@ -1,7 +1,7 @@
 //! What a program looked like as it failed or hung. It is stored, so these types only grow.
 
-use std::io;
 use std::path::Path;
+use std::{fs, io};
 
 use ados_redact::Redactor;
 use ados_session::snapshots;
@@ -9,6 +9,8 @@ use serde::{Deserialize, Serialize};
 
 /// In characters. Writers cut later than this, so that a secret is whole when it is looked for.
 const LONGEST_TEXT: usize = 300;
+const LINES_AROUND: u32 = 3;
+const LARGEST_SOURCE: u64 = 16 << 20;
 const MOST_LOCALS: usize = 40;
 const MOST_FRAMES: usize = 60;
 const MOST_THREADS: usize = 64;
@@ -101,6 +103,19 @@ impl Local {
         }
         cut(&mut self.value);
     }
+}
+
+/// The lines of a file around one of them, or none if it can't be read.
+pub fn source_around(file: &str, line: u32) -> Vec<SourceLine> {
+    let is_source = fs::metadata(file).is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SOURCE);
+    let bytes = is_source.then(|| fs::read(file).ok()).flatten().unwrap_or_default();
+    let text = String::from_utf8_lossy(&bytes);
+    let numbered = (1_u32..).zip(text.trim_start_matches('\u{feff}').lines());
+    let near = numbered.filter(|(number, _)| number.abs_diff(line) <= LINES_AROUND);
+    let mut source: Vec<_> =
+        near.map(|(line, text)| SourceLine { line, text: text.into() }).collect();
+    source.iter_mut().for_each(|each| cut(&mut each.text));
+    source
 }
 
 fn cut(text: &mut String) {

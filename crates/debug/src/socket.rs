@@ -39,7 +39,7 @@ impl Connection {
     }
 
     pub(crate) fn to_unix(path: &Path) -> io::Result<Self> {
-        Self::from_unix(through_folder(path, UnixStream::connect)?)
+        Self::from_unix(connect_unix(path)?)
     }
 
     fn new(socket: OwnedFd) -> io::Result<Self> {
@@ -80,6 +80,11 @@ impl Write for Connection {
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+/// The bare socket, for a client that speaks for itself.
+pub(crate) fn connect_unix(path: &Path) -> io::Result<UnixStream> {
+    through_folder(path, UnixStream::connect)
 }
 
 pub(crate) fn listen_unix(path: &Path) -> io::Result<UnixListener> {

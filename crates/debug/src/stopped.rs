@@ -1,6 +1,10 @@
 //! What can be done at a stop.
 
+mod steering;
+mod surroundings;
+
 use std::io;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::Duration;
 
@@ -11,6 +15,8 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+pub use self::steering::Step;
+pub use self::surroundings::Surroundings;
 use crate::dap::{self, Client, Frame, Response, Variable};
 use crate::error::Doing;
 use crate::socket::{Connection, PATIENCE};
@@ -141,14 +147,7 @@ impl Stopped {
         path: &[String],
         skip: usize,
     ) -> Result<Page<Variable>> {
-        let scopes: Vec<dap::Scope> =
-            parse(self.ask("scopes", json!({"frameId": frame.id}))?["scopes"].take())?;
-        let hint = if scope == Scope::Locals { "locals" } else { "globals" };
-        let mut reference = scopes
-            .iter()
-            .find(|scope| scope.presentation_hint.as_deref() == Some(hint))
-            .ok_or_else(|| Error::Refused(format!("this frame has no {hint}")))?
-            .variables_reference;
+        let mut reference = self.scope(frame, scope)?;
         for (depth, name) in path.iter().enumerate() {
             let variable = self.child(reference, name)?;
             reference = variable.variables_reference;
@@ -221,6 +220,17 @@ impl Stopped {
         let _ = self.ask("disconnect", json!({}));
     }
 
+    fn scope(&mut self, frame: &Frame, scope: Scope) -> Result<i64> {
+        let scopes: Vec<dap::Scope> =
+            parse(self.ask("scopes", json!({"frameId": frame.id}))?["scopes"].take())?;
+        let hint = if scope == Scope::Locals { "locals" } else { "globals" };
+        Ok(scopes
+            .iter()
+            .find(|scope| scope.presentation_hint.as_deref() == Some(hint))
+            .ok_or_else(|| Error::Refused(format!("this frame has no {hint}")))?
+            .variables_reference)
+    }
+
     fn child(&mut self, parent: i64, name: &str) -> Result<Variable> {
         let mut seen = 0;
         while seen < MOST_SEARCHED {
@@ -290,9 +300,15 @@ impl Stopped {
 }
 
 impl Ran {
-    fn bare(outcome: Outcome) -> Self {
+    pub fn bare(outcome: Outcome) -> Self {
         Self { outcome, value: None, type_name: None, message: None, output: None, next_stop: None }
     }
+}
+
+/// A connection on which nothing has been said yet.
+pub fn open_for_editor(stop: &Stop) -> Result<UnixStream> {
+    let path = Path::new(stop.address.trim_start_matches("unix:"));
+    crate::socket::connect_unix(path).doing(format!("reach stop {}", stop.id))
 }
 
 pub(crate) fn connect(stop: &Stop) -> Result<Connection> {

@@ -17,6 +17,8 @@ use crate::{Error, KeeperClient, Result, Sessions};
 
 /// Given this as its only argument, the binary must call [`crate::keeper::run`].
 pub const KEEPER_ARGUMENT: &str = "--keeper";
+/// Given this, a state folder and a session's id, it must take snapshots of that session's processes.
+pub const LAST_LOOK_ARGUMENT: &str = "--last-look";
 
 /// What the user's config says about every session.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -17,8 +17,8 @@ const LARGEST: u64 = 1 << 20;
 pub fn add(session_folder: &Path, snapshot: &Value) -> io::Result<()> {
     let folder = folder(session_folder);
     fs::create_dir_all(&folder)?;
-    let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-    write_whole(&folder.join(format!("{now:020}-{}.new", process::id())), snapshot)
+    let now = stamp(SystemTime::now());
+    write_whole(&folder.join(format!("{now}-{}.new", process::id())), snapshot)
 }
 
 /// Oldest first.
@@ -26,7 +26,32 @@ pub fn read(session_folder: &Path) -> Vec<Value> {
     files(session_folder, "json").iter().filter_map(|path| parse(path)).collect()
 }
 
-pub fn folder(session_folder: &Path) -> PathBuf {
+/// Whether this process has left one since `since`, whether or not the keeper has seen it.
+pub fn has_one_from(session_folder: &Path, pid: i32, since: SystemTime) -> bool {
+    let (earliest, end) = (stamp(since), format!("-{pid}"));
+    let paths = ["new", "json"].into_iter().flat_map(|kind| files(session_folder, kind));
+    let mut names = paths.filter_map(|path| Some(path.file_stem()?.to_str()?.to_owned()));
+    names.any(|name| name >= earliest && name.ends_with(&end))
+}
+
+/// While this file exists, the run's failures and breakpoints are no longer held.
+pub fn release_mark(session_folder: &Path) -> PathBuf {
+    session_folder.join("released")
+}
+
+/// Removes what the watch on an earlier start has left.
+pub(crate) fn forget(session_folder: &Path) {
+    let _ = fs::remove_file(release_mark(session_folder));
+    for name in ["snapshots", "tasks", "testing"] {
+        let _ = fs::remove_dir_all(session_folder.join(name));
+    }
+}
+
+fn stamp(time: SystemTime) -> String {
+    format!("{:020}", time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_nanos())
+}
+
+fn folder(session_folder: &Path) -> PathBuf {
     session_folder.join("snapshots")
 }
 

@@ -94,6 +94,23 @@ impl Sessions {
         }
     }
 
+    /// The session once it is as wanted or has ended, or as it is after `limit`.
+    pub fn wait_until(
+        &self,
+        id: &str,
+        limit: Duration,
+        is_wanted: impl Fn(&Session) -> bool,
+    ) -> Result<Session> {
+        let (mut pacer, start) = (Pacer::new(&self.home().session(id)), Instant::now());
+        loop {
+            let (session, left) = (self.get(id)?, limit.saturating_sub(start.elapsed()));
+            if is_wanted(&session) || session.status.state.has_ended() || left.is_zero() {
+                return Ok(session);
+            }
+            pacer.sleep(Some(left))?;
+        }
+    }
+
     /// Calls `read` whenever the log may have grown, and a last time when the session has ended.
     /// Its argument says that the program waits for someone, and so will not finish its line.
     pub fn follow<E: From<crate::Error>>(

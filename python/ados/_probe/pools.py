@@ -103,6 +103,9 @@ def _fork_copy(path: str, owner: int, own: frames.Strand, causes: list[frames.St
 def _sleep_until_woken(
     path: str, owner: int, own: frames.Strand, causes: list[frames.Strand]
 ) -> NoReturn:
+    # So that `debug hold` passes over it.
+    with open("/proc/self/comm", "w") as name:
+        name.write("ados-copy")
     # An open pipe would keep the pool from seeing its worker end.
     nothing = os.open(os.devnull, os.O_RDWR)
     for descriptor in os.listdir("/proc/self/fd"):

@@ -112,7 +112,12 @@ fn facts(session: &Session, needs_input: bool, extent: log::Extent) -> Vec<Vec<S
         ("output", (extent.end > 0).then(|| format!("{}{omitted}", ByteSize(extent.end)))),
         ("survivors", survivors(status)),
     ];
-    facts.extend(status.stops.iter().map(|stop| ("stop", Some(describe_stop(stop)))));
+    for stop in &status.stops {
+        facts.push(("stop", Some(describe_stop(stop))));
+        let adapter = format!("ados debug dap {} --stop {}", session.id, safe(&stop.id));
+        let socket = safe(&stop.address);
+        facts.push(("editor", Some(format!("attach over DAP with `{adapter}`, or at {socket}"))));
+    }
     facts.push((
         "next",
         next_step(&session.id, status, needs_input).filter(|_| session.kind == Kind::Run),

@@ -24,15 +24,32 @@ pub(crate) struct Args {
     budget: usize,
 }
 
+#[derive(Serialize)]
+struct WhyJson {
+    #[serde(flatten)]
+    diagnosis: Diagnosis,
+    snapshots: Vec<Snapshot>,
+}
+
 pub(crate) fn run(Args { source, budget }: Args, context: &Context) -> Result<ExitCode> {
     let source = source.unwrap_or_else(|| if is_input_redirected() { "-" } else { "last" }.into());
+    let mut snapshots = Vec::new();
     let diagnosis = match source.to_str() {
-        Some(id) if id != "-" && is_session(id, context) => of_session(id, budget, context)?,
+        Some(id) if id != "-" && is_session(id, context) => {
+            let run = telling_run(id, context)?;
+            snapshots = snapshots_of(&run, context)?;
+            evidence::diagnose_run(context.sessions()?, &run, budget)?
+        }
         _ => log_file::diagnose(&source, budget, context)?,
     };
-    match context.json {
-        true => output::json(&diagnosis)?,
-        false => output::exact(diagnosis.render(budget).as_bytes())?,
+    if context.json {
+        snapshots.truncate(MOST_SNAPSHOTS);
+        output::json(&WhyJson { diagnosis, snapshots })?;
+    } else {
+        // The log has first call on most of the room.
+        let room = budget.saturating_sub(diagnosis.render(budget / 5 * 3).len());
+        let state = view::snapshot::evidence(&snapshots, &context.cwd, room);
+        output::exact((diagnosis.render(budget.saturating_sub(state.len())) + &state).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -53,11 +70,20 @@ fn is_session(word: &str, context: &Context) -> bool {
     !(word.contains('.') || path.is_dir()) || context.session(word).is_ok()
 }
 
-fn of_session(id: &str, budget: usize, context: &Context) -> Result<Diagnosis> {
+fn telling_run(id: &str, context: &Context) -> Result<Session> {
     let sessions = context.sessions()?;
     let run = evidence::telling_run(sessions, context.session(id)?)?;
     if !run.status.state.has_ended() {
         output::note(format_args!("session {} has not ended; this is its log so far", run.id));
     }
-    Ok(evidence::diagnose_run(sessions, &run, budget)?)
+    Ok(run)
+}
+
+/// Where the run is held or was cut off, the latest matters most.
+fn snapshots_of(run: &Session, context: &Context) -> Result<Vec<Snapshot>> {
+    let mut snapshots = Snapshot::of_run(&context.sessions()?.folder(run));
+    if run.status.state.is_live() || run.status.reason == Some(Reason::Timeout) {
+        snapshots.reverse();
+    }
+    Ok(snapshots)
 }

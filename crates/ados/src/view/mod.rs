@@ -3,7 +3,9 @@
 mod dialogue;
 pub(crate) mod memory;
 pub(crate) mod patch;
+pub(crate) mod place;
 pub(crate) mod progress;
 pub(crate) mod repair;
 pub(crate) mod session;
+pub(crate) mod snapshot;
 pub(crate) mod stop;

@@ -142,7 +142,7 @@ pub(crate) fn next_step(id: &str, status: &Status, needs_input: bool) -> Option<
         (State::Created, _) => format!("`ados start {id}` starts it"),
         (State::Paused, Some(Reason::User)) => format!("`ados resume {id}` lets it go on"),
         (State::Paused, Some(Reason::Breakpoint | Reason::Crash)) => {
-            format!("`ados debug vars {id}` looks inside, and `ados debug continue {id}` goes on")
+            format!("`ados debug stack {id}` looks inside, and `ados debug continue {id}` goes on")
         }
         (State::Paused, _) if !status.stops.is_empty() => {
             format!(

@@ -2,18 +2,19 @@
 
 use std::process::ExitCode;
 
-use ados_debug::{Frame, Outcome, Page, Ran, Variable};
-use ados_store::Stop;
-use serde_json::{Value, json};
+use ados_debug::{Frame, Outcome, Page, Ran, Surroundings, Thread, Variable};
+use ados_store::{Session, Stop};
+use serde_json::json;
 
-use super::session::describe_stop;
+use super::place::{WIDEST_NAME, describe_frame, details, frame_json, source_lines, with_place};
+use super::session::{describe_stop, standing};
 use crate::context::Context;
 use crate::error::Result;
 use crate::output::{self, BOLD, DIM, brief, safe};
 
 /// The code raised, or the check complained.
 const FAILED: u8 = 1;
-const WIDEST_NAME: usize = 200;
+const MOST_THREADS: usize = 20;
 
 /// The stop that was looked into, and all those of its session.
 pub(crate) struct Inspected<'a> {
@@ -21,37 +22,70 @@ pub(crate) struct Inspected<'a> {
     pub stops: &'a [Stop],
 }
 
+/// Some frames of one thread.
+pub(crate) struct Stack {
+    pub frames: Page<Frame>,
+    pub skipped: usize,
+    pub thread: i64,
+    pub threads: Vec<Thread>,
+}
+
+/// What came of waiting for a program that was let go.
+#[derive(Clone, Copy)]
+pub(crate) enum Arrival<'a> {
+    At(&'a Stop, &'a Surroundings),
+    Nowhere(&'a Session),
+}
+
 pub(crate) fn print_stack(
     context: &Context,
     Inspected { stop, stops }: Inspected<'_>,
-    frames: &Page<Frame>,
-    skipped: usize,
+    Stack { frames, skipped, thread, threads }: &Stack,
+    here: &Surroundings,
 ) -> Result<ExitCode> {
-    let numbered = (skipped..).zip(&frames.items);
+    let numbered = (*skipped..).zip(&frames.items);
     if context.json {
-        let each: Vec<_> = numbered.map(frame_json).collect();
-        output::json(
-            &json!({"stop": stop, "stops": stops, "frames": each, "total": frames.total}),
-        )?;
+        let reply = json!({
+            "stop": stop,
+            "stops": stops,
+            "frames": numbered.map(frame_json).collect::<Vec<_>>(),
+            "total": frames.total,
+            "thread": thread,
+            "threads": threads,
+        });
+        output::json(&with_place(reply, Some(here)))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let message = stop.message.as_ref().map(|text| format!(": {}", safe(text))).unwrap_or_default();
-    output::line(format_args!("{BOLD}stop {} ({}){BOLD:#}{message}", safe(&stop.id), stop.reason))?;
+    output::line(title(stop))?;
     for (number, frame) in numbered {
         output::line(describe_frame((number, frame)))?;
-        if let Some(code) = frame.code.as_deref().filter(|code| !code.is_empty()) {
+        if number == here.number {
+            details(here).iter().try_for_each(output::line)?;
+        } else if let Some(code) = frame.code.as_deref().filter(|code| !code.is_empty()) {
             output::line(format_args!("    {}", safe(code)))?;
         }
     }
-    note_rest(frames, skipped);
+    note_rest(frames, *skipped);
+    let others = || threads.iter().filter(|other| other.id != *thread);
+    for Thread { id, name } in others().take(MOST_THREADS) {
+        output::note(format_args!("also here: --thread {id}  {}", brief(name, WIDEST_NAME)));
+    }
+    if let more @ 1.. = others().count().saturating_sub(MOST_THREADS) {
+        output::note(format_args!("and {more} more threads, which --json lists"));
+    }
     note_others(stop, stops);
     Ok(ExitCode::SUCCESS)
+}
+
+fn title(stop: &Stop) -> String {
+    let message = stop.message.as_ref().map(|text| format!(": {}", safe(text))).unwrap_or_default();
+    format!("{BOLD}stop {} ({}){BOLD:#}{message}", safe(&stop.id), stop.reason)
 }
 
 pub(crate) fn print_variables(
     context: &Context,
     Inspected { stop, stops }: Inspected<'_>,
-    frame: (usize, &Frame),
+    here: &Surroundings,
     variables: &Page<Variable>,
     skipped: usize,
 ) -> Result<ExitCode> {
@@ -60,16 +94,20 @@ pub(crate) fn print_variables(
             let Variable { name, type_name, value, .. } = variable;
             json!({"name": name, "type": type_name, "value": value, "has_children": variable.has_children()})
         };
-        output::json(&json!({
+        let reply = json!({
             "stop": stop,
             "stops": stops,
-            "frame": frame_json(frame),
             "variables": variables.items.iter().map(describe).collect::<Vec<_>>(),
             "total": variables.total,
-        }))?;
+        });
+        output::json(&with_place(reply, Some(here)))?;
         return Ok(ExitCode::SUCCESS);
     }
-    output::note(format_args!("{DIM}stop {}, {}{DIM:#}", safe(&stop.id), describe_frame(frame)));
+    let frame = describe_frame((here.number, &here.frame));
+    output::note(format_args!("{DIM}stop {}, {frame}{DIM:#}", safe(&stop.id)));
+    for line in source_lines(&here.source, here.frame.line) {
+        output::note(format_args!("{DIM}{line}{DIM:#}"));
+    }
     for Variable { name, value, .. } in &variables.items {
         let value = safe(value).replace('\n', "\n    ");
         output::line(format_args!("{} = {value}", brief(name, WIDEST_NAME)))?;
@@ -82,8 +120,13 @@ pub(crate) fn print_variables(
     Ok(ExitCode::SUCCESS)
 }
 
-pub(crate) fn print_evaluation(context: &Context, stop: &Stop, ran: &Ran) -> Result<ExitCode> {
-    print_ran(context, stop, ran, || {
+pub(crate) fn print_evaluation(
+    context: &Context,
+    stop: &Stop,
+    ran: &Ran,
+    here: Option<&Surroundings>,
+) -> Result<ExitCode> {
+    print_ran(context, stop, ran, here, || {
         // As at Python's own prompt, `None` is not shown.
         if let Some(value) =
             ran.value.as_deref().filter(|_| ran.type_name.as_deref() != Some("NoneType"))
@@ -100,8 +143,29 @@ pub(crate) fn print_evaluation(context: &Context, stop: &Stop, ran: &Ran) -> Res
     })
 }
 
-pub(crate) fn print_answer(context: &Context, stop: &Stop, ran: &Ran) -> Result<ExitCode> {
-    print_ran(context, stop, ran, || {
+pub(crate) fn print_answer(
+    context: &Context,
+    stop: &Stop,
+    ran: &Ran,
+    arrival: Option<Arrival<'_>>,
+) -> Result<ExitCode> {
+    let here = if let Some(Arrival::At(_, here)) = arrival { Some(here) } else { None };
+    print_ran(context, stop, ran, here, || {
+        match arrival {
+            Some(Arrival::At(next, here)) => {
+                let lines = [title(next), describe_frame((here.number, &here.frame))];
+                return Ok(lines.into_iter().chain(details(here)).try_for_each(output::line)?);
+            }
+            Some(Arrival::Nowhere(Session { id, status, .. })) => {
+                let rest = match status.state.has_ended() {
+                    true => String::new(),
+                    false => format!("; `ados wait {id}` returns when it next stops"),
+                };
+                output::note(format_args!("{id}: {}{rest}", standing(status, false)));
+                return Ok(());
+            }
+            None => {}
+        }
         let value = brief(ran.value.as_deref().unwrap_or_default(), 400);
         let now = ran.next_stop.as_deref().unwrap_or(&stop.id);
         let outcome = match ran.outcome {
@@ -122,11 +186,12 @@ fn print_ran(
     context: &Context,
     stop: &Stop,
     ran: &Ran,
+    here: Option<&Surroundings>,
     conclude: impl FnOnce() -> Result<()>,
 ) -> Result<ExitCode> {
     let printed = ran.output.as_deref().unwrap_or_default();
     if context.json {
-        output::json(&json!({
+        let reply = json!({
             "stop": stop,
             "outcome": ran.outcome,
             "value": ran.value,
@@ -134,7 +199,8 @@ fn print_ran(
             "message": ran.message,
             "output": printed,
             "next_stop": ran.next_stop,
-        }))?;
+        });
+        output::json(&with_place(reply, here))?;
     } else {
         if !printed.is_empty() {
             output::line(safe(printed.strip_suffix('\n').unwrap_or(printed)))?;
@@ -145,16 +211,6 @@ fn print_ran(
         conclude()?;
     }
     Ok(if ran.message.is_some() { FAILED.into() } else { ExitCode::SUCCESS })
-}
-
-fn frame_json((number, frame): (usize, &Frame)) -> Value {
-    let Frame { function, line, code, .. } = frame;
-    json!({"number": number, "function": function, "file": frame.file(), "line": line, "code": code})
-}
-
-fn describe_frame((number, frame): (usize, &Frame)) -> String {
-    let (function, file) = (brief(&frame.function, WIDEST_NAME), safe(frame.file().unwrap_or("?")));
-    format!("#{number} {function} at {file}:{}", frame.line)
 }
 
 fn note_rest<T>(page: &Page<T>, skipped: usize) {

@@ -1,11 +1,13 @@
 //! From a run's watch to its command: the probe on Python's path, and what the probe is told.
 
 pub(crate) mod arguments;
-mod probe;
+pub(crate) mod probe;
 
-use std::process::Command;
+use std::ffi::OsStr;
+use std::process::{Command, ExitCode};
 use std::{env, io};
 
+use ados_session::Sessions;
 use ados_store::{Home, Session, Watch};
 
 /// Runs in the keeper, which has the command's environment.
@@ -26,6 +28,15 @@ pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
         command.env("PYTHONPATH", path.map_err(io::Error::other)?);
     }
     Ok(command)
+}
+
+/// The `main` of what a keeper starts when a watched run reaches its time limit.
+pub(crate) fn last_look(home: &OsStr, id: &OsStr) -> ExitCode {
+    let look = || {
+        let sessions = Sessions::open(Home::at(home.into()))?;
+        ados_debug::hang::take_snapshots(&sessions, &sessions.get(&id.to_string_lossy())?)
+    };
+    look().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// Apart and plain, because importing `json` would slow every Python's start.

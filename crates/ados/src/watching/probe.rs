@@ -19,28 +19,40 @@ macro_rules! embed {
 
 const FILES: &[(&str, &str)] = embed![
     "__init__.py",
+    "crashes.py",
     "dap.py",
+    "failures.py",
     "frames.py",
+    "hangs.py",
+    "holding.py",
     "host.py",
+    "importing.py",
+    "inspection.py",
     "interrupt.py",
+    "lines.py",
     "link.py",
     "output.py",
+    "pools.py",
     "prompt.py",
     "registry.py",
     "scope.py",
     "show.py",
     "sitecustomize.py",
+    "snapshot.py",
     "stepping.py",
     "stop.py",
     "terminal.py",
+    "testing.py",
+    "tracing.py",
     "trial.py",
     "variables.py",
     "waiting.py",
+    "watch.py",
 ];
 
 /// Returns the folder to put on `PYTHONPATH`. Its name follows its content, since a program may
 /// still be loading from it after an upgrade.
-pub(super) fn unpack(home: &Home) -> io::Result<PathBuf> {
+pub(crate) fn unpack(home: &Home) -> io::Result<PathBuf> {
     let mut content = DefaultHasher::new();
     FILES.hash(&mut content);
     let folder = home.probes().join(format!("{:016x}", content.finish()));

@@ -1,6 +1,6 @@
 //! The part of the protocol that ados reads.
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 #[derive(Deserialize)]
@@ -36,9 +36,21 @@ pub struct Frame {
     pub line: u32,
     /// The line's text. Only a Python stop gives it.
     pub code: Option<String>,
+    #[serde(rename = "presentationHint")]
+    hint: Option<String>,
+}
+
+#[derive(Debug, Deserialize, Serialize)]
+pub struct Thread {
+    pub id: i64,
+    pub name: String,
 }
 
 impl Frame {
+    pub fn is_library(&self) -> bool {
+        self.hint.as_deref() == Some("subtle")
+    }
+
     pub fn file(&self) -> Option<&str> {
         self.source.as_ref()?.path.as_deref()
     }

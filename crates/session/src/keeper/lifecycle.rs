@@ -1,6 +1,8 @@
 //! The command's life: pauses, the time limit, killing, and the end.
 
 use std::fs;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ados_store::{Process, Reason, State};
@@ -10,10 +12,12 @@ use super::client::Awaiting;
 use super::{Keeper, remove_shared_values};
 use crate::process::{self, Stat, input, tree};
 use crate::protocol::{Reply, SOCKET_NAME, View};
-use crate::snapshots;
+use crate::{LAST_LOOK_ARGUMENT, snapshots};
 
 /// After the command exits, its helpers (`tee`, say) get this long to finish before they count as survivors.
 const LINGER: Duration = Duration::from_millis(500);
+/// For snapshots of a watched command at its time limit.
+const LAST_LOOK: Duration = Duration::from_secs(20);
 /// SIGKILL is repeated this often, for processes that were forked meanwhile.
 const KILL_AGAIN: Duration = Duration::from_millis(50);
 /// What has outlived SIGKILL this long belongs to another user, or is stuck in the kernel.
@@ -42,6 +46,11 @@ pub(super) struct Life {
 #[derive(Clone, Copy)]
 enum Phase {
     Live,
+    /// The time is up, and a helper is taking snapshots before the kill.
+    Looking {
+        helper: Pid,
+        until: Instant,
+    },
     /// With no reason, the command had exited by itself, and only what it left is being killed.
     Killing {
         reason: Option<Reason>,
@@ -75,7 +84,7 @@ impl Life {
         match self.phase {
             Phase::Live => self.running_since?.checked_add(self.time_left?),
             Phase::Killing { next_blow, .. } => Some(next_blow),
-            Phase::Lingering { until } => Some(until),
+            Phase::Looking { until, .. } | Phase::Lingering { until } => Some(until),
             Phase::Ended { leave_at } => leave_at,
         }
     }
@@ -94,7 +103,8 @@ impl Keeper {
         let now = Instant::now();
         let is_due = self.life.next_deadline().is_some_and(|deadline| now >= deadline);
         match self.life.phase {
-            Phase::Live if is_due => self.begin_kill(Reason::Timeout),
+            Phase::Live if is_due => self.take_last_look(),
+            Phase::Looking { .. } if is_due => self.begin_kill(Reason::Timeout),
             Phase::Killing { reason, give_up, .. } => {
                 let left = self.processes();
                 if (left.is_empty() && self.life.exit.is_some()) || now >= give_up {
@@ -127,6 +137,9 @@ impl Keeper {
                 self.notifier.forget(pid);
             }
             match self.life.phase {
+                Phase::Looking { helper, .. } if is_gone && pid == helper => {
+                    self.begin_kill(Reason::Timeout);
+                }
                 _ if pid != self.life.command || self.life.exit.is_some() => {}
                 Phase::Live if is_gone => {
                     self.life.exit = Some(status);
@@ -202,11 +215,26 @@ impl Keeper {
     }
 
     pub(super) fn begin_kill(&mut self, reason: Reason) {
-        if matches!(self.life.phase, Phase::Live | Phase::Lingering { .. }) {
+        let is_late = matches!(self.life.phase, Phase::Looking { .. });
+        if is_late || matches!(self.life.phase, Phase::Live | Phase::Lingering { .. }) {
             tree::ask_to_end(&self.processes().iter().map(Stat::identity).collect::<Vec<_>>());
-            let (reason, next_blow) =
-                (self.life.exit.is_none().then_some(reason), Instant::now() + tree::GRACE);
+            let (reason, next_blow) = (
+                (is_late || self.life.exit.is_none()).then_some(reason),
+                Instant::now() + tree::GRACE,
+            );
             self.life.phase = Phase::Killing { reason, next_blow, give_up: next_blow + KILL_FOR };
+        }
+    }
+
+    fn take_last_look(&mut self) {
+        let mut helper = Command::new("/proc/self/exe");
+        helper.arg0("ados").arg(LAST_LOOK_ARGUMENT).arg(self.home.path()).arg(&self.session.id);
+        match self.session.watch.is_on().then(|| helper.spawn()) {
+            Some(Ok(helper)) => {
+                let (helper, until) = (Pid::from_child(&helper), Instant::now() + LAST_LOOK);
+                self.life.phase = Phase::Looking { helper, until };
+            }
+            _ => self.begin_kill(Reason::Timeout),
         }
     }
 

@@ -56,6 +56,7 @@ pub(crate) fn remove_shared_values(session: &str) {
 
 struct Keeper {
     session: Session,
+    home: Home,
     folder: PathBuf,
     store: Store,
     /// Given up as soon as the end is stored.

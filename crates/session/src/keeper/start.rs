@@ -88,8 +88,7 @@ fn set_up(launch: &Launch, prepare: Prepare) -> Result<Keeper> {
     let listener = listen(&folder).ok();
     let pty =
         Pty::open(screen.size(), launch.view == Some(View::Stream)).doing("open a terminal")?;
-    // They tell of an earlier start.
-    let _ = fs::remove_dir_all(snapshots::folder(&folder));
+    snapshots::forget(&folder);
     let command = prepare(&session, &home).doing("set up the watch on the command")?;
     let command = pty.spawn(command, &session, launch.pass_stdin).doing("start the command")?;
 
@@ -113,6 +112,7 @@ fn set_up(launch: &Launch, prepare: Prepare) -> Result<Keeper> {
         last_traffic: Instant::now(),
         clients: Vec::new(),
         session,
+        home,
         folder,
         store,
         redactor,

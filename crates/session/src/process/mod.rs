@@ -4,6 +4,7 @@
 compile_error!("ados runs on Linux only so far");
 
 pub(crate) mod input;
+pub(crate) mod member;
 pub(crate) mod tree;
 
 use std::fs;

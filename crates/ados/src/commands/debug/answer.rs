@@ -54,7 +54,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     }
 }
 
-pub(super) fn give(
+fn give(
     answer: Answer,
     target: &Target,
     patience: &Patience,
@@ -62,5 +62,5 @@ pub(super) fn give(
 ) -> Result<ExitCode> {
     let (mut stopped, _) = attach(target, context)?;
     let ran = stopped.answer(answer, patience.timeout)?;
-    stop::print_answer(context, &stopped.stop, &ran)
+    stop::print_answer(context, &stopped.stop, &ran, None)
 }

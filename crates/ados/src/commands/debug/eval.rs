@@ -26,9 +26,11 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let Args { target, code, frame, timeout } = args;
     let code = read_code(code)?;
     let (mut stopped, _) = attach(&target, context)?;
-    let frame = stopped.frame(frame.frame)?;
+    let (number, frame) = stopped.pick_frame(frame.frame)?;
     let ran = stopped.evaluate(&frame, &code, timeout)?;
+    let is_here = context.json && ran.next_stop.is_none();
+    let here = is_here.then(|| stopped.surroundings((number, frame)).ok()).flatten();
     let stop = stopped.stop.clone();
     stopped.detach();
-    stop::print_evaluation(context, &stop, &ran)
+    stop::print_evaluation(context, &stop, &ran, here.as_ref())
 }

@@ -1,15 +1,20 @@
 //! `ados debug`: one file a subcommand.
 
 mod answer;
+mod breakpoint;
+mod editor;
 mod eval;
+mod hold;
 mod proceed;
 mod stack;
+mod step;
 mod target;
 mod trial;
 mod vars;
 
 use std::process::ExitCode;
 
+use crate::arguments::SessionArgument;
 use crate::context::Context;
 use crate::error::Result;
 
@@ -31,6 +36,14 @@ enum Action {
     Try(trial::Args),
     /// Answer an order, and let the program go on
     Answer(answer::Args),
+    /// Stop a running session, and show every thread's stack and locals
+    Hold(SessionArgument),
+    /// Set, remove or list breakpoints
+    Break(breakpoint::Args),
+    /// Run one line, and stop again
+    Step(step::Args),
+    /// Be an editor's debug adapter for a stop, on standard input and output
+    Dap(target::Target),
     /// Let the program go on
     Continue(proceed::Args),
 }
@@ -42,6 +55,10 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Action::Eval(args) => eval::run(args, context),
         Action::Try(args) => trial::run(args, context),
         Action::Answer(args) => answer::run(args, context),
+        Action::Hold(args) => hold::run(args, context),
+        Action::Break(args) => breakpoint::run(args, context),
+        Action::Step(args) => step::run(args, context),
+        Action::Dap(args) => editor::run(args, context),
         Action::Continue(args) => proceed::run(args, context),
     }
 }

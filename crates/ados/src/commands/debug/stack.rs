@@ -3,7 +3,7 @@ use std::process::ExitCode;
 use super::target::{Target, attach};
 use crate::context::Context;
 use crate::error::Result;
-use crate::view::stop::{self, Inspected};
+use crate::view::stop::{self, Inspected, Stack};
 
 #[derive(clap::Args)]
 pub(super) struct Args {
@@ -17,6 +17,9 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let Args { target, skip } = args;
     let (mut stopped, stops) = attach(&target, context)?;
-    let frames = stopped.stack(skip)?;
-    stop::print_stack(context, Inspected { stop: &stopped.stop, stops: &stops }, &frames, skip)
+    let (frames, threads) = (stopped.stack(skip)?, stopped.threads()?);
+    let frame = stopped.pick_frame(None)?;
+    let here = stopped.surroundings(frame)?;
+    let stack = Stack { frames, skipped: skip, thread: stopped.thread(), threads };
+    stop::print_stack(context, Inspected { stop: &stopped.stop, stops: &stops }, &stack, &here)
 }

@@ -21,13 +21,16 @@ pub(super) struct Target {
     /// Only this stop will do; by default, the oldest that can be answered
     #[arg(long, value_name = "STOP")]
     stop: Option<String>,
+    /// A thread's number or name, as `debug stack` lists them; by default, the one that stopped
+    #[arg(long)]
+    thread: Option<String>,
 }
 
 #[derive(clap::Args)]
 pub(super) struct FrameArgument {
-    /// As `debug stack` numbers it; 0 is the innermost
-    #[arg(long, value_name = "N", default_value_t = 0)]
-    pub frame: usize,
+    /// As `debug stack` numbers it; by default, the innermost of your own code
+    #[arg(long, value_name = "N")]
+    pub frame: Option<usize>,
 }
 
 #[derive(clap::Args)]
@@ -35,6 +38,13 @@ pub(super) struct Patience {
     /// Wait this long for the outcome; an EXPR is then interrupted, and CODE runs on
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = arguments::time_limit)]
     pub timeout: Duration,
+}
+
+impl Target {
+    /// `None` for a listener's address.
+    pub(super) fn session(&self, context: &Context) -> Result<Option<Session>> {
+        Remote::parse(&self.id, None).is_none().then(|| context.session(&self.id)).transpose()
+    }
 }
 
 /// Also gives all the session's stops.
@@ -64,7 +74,11 @@ pub(super) fn attach(target: &Target, context: &Context) -> Result<(Stopped, Vec
         None => Stopped::attach(stop),
     });
     match (attached, &target.stop) {
-        (Some(attached), _) => Ok((attached?, stops)),
+        (Some(attached), _) => {
+            let mut stopped = attached?;
+            target.thread.iter().try_for_each(|thread| stopped.choose_thread(thread))?;
+            Ok((stopped, stops))
+        }
         (None, None) => Err(none_open),
         (None, Some(id)) => {
             let message = format!("stop {id} is not open: if it was, it has been answered already");
@@ -77,7 +91,9 @@ fn no_open_stop(session: &Session) -> CliError {
     let (id, status) = (&session.id, &session.status);
     let hint = match status.state.has_ended() {
         true => format!("`ados show {id} --events` lists its orders and answers"),
-        false => format!("`ados wait {id}` returns when it next stops"),
+        false => format!(
+            "`ados wait {id}` returns when it next stops, and `ados debug hold {id}` stops it now"
+        ),
     };
     let state = standing(status, false);
     let message = format!(

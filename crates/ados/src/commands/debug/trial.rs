@@ -27,7 +27,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let Args { target, code, frame, timeout } = args;
     let code = read_code(code)?;
     let (mut stopped, _) = attach(&target, context)?;
-    let frame = stopped.frame(frame.frame)?;
+    let (_, frame) = stopped.pick_frame(frame.frame)?;
     let ran = stopped.try_in_fork(&frame, &code, timeout)?;
-    stop::print_evaluation(context, &stopped.stop, &ran)
+    stop::print_evaluation(context, &stopped.stop, &ran, None)
 }

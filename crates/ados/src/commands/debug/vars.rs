@@ -28,9 +28,10 @@ pub(super) struct Args {
 pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let Args { target, path, frame, globals, skip } = args;
     let (mut stopped, stops) = attach(&target, context)?;
-    let (number, frame) = (frame.frame, stopped.frame(frame.frame)?);
+    let (number, frame) = stopped.pick_frame(frame.frame)?;
     let scope = if globals { Scope::Globals } else { Scope::Locals };
     let variables = stopped.variables(&frame, scope, &path, skip)?;
+    let here = stopped.surroundings((number, frame))?;
     let inspected = Inspected { stop: &stopped.stop, stops: &stops };
-    stop::print_variables(context, inspected, (number, &frame), &variables, skip)
+    stop::print_variables(context, inspected, &here, &variables, skip)
 }

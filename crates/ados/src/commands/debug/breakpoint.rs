@@ -1,0 +1,58 @@
+use std::process::ExitCode;
+
+use ados_store::Breakpoint;
+use serde_json::json;
+
+use super::target::{Target, attach};
+use crate::context::Context;
+use crate::error::Result;
+use crate::output::{self, safe};
+use crate::view::place;
+use crate::watching::arguments::breakpoint;
+
+#[derive(clap::Args)]
+#[command(after_help = "Example: `ados debug break last app.py:12 --if 'total < 0'`. \
+                        A breakpoint belongs to the process that is stopped.")]
+pub(super) struct Args {
+    #[command(flatten)]
+    target: Target,
+    /// Where to stop; leave it out to list the breakpoints
+    #[arg(value_name = "FILE:LINE")]
+    place: Option<String>,
+    /// Stop only when this expression is true
+    #[arg(long = "if", visible_alias = "condition", value_name = "EXPR", requires = "place")]
+    #[arg(allow_hyphen_values = true)]
+    condition: Option<String>,
+    /// Take the breakpoint away
+    #[arg(long, requires = "place", conflicts_with = "condition")]
+    remove: bool,
+}
+
+pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
+    let wanted = args.place.map(|place| breakpoint(&place, context)).transpose()?;
+    let (mut stopped, _) = attach(&args.target, context)?;
+    match wanted {
+        Some(old) if args.remove => stopped.remove_breakpoint(&old)?,
+        Some(new) => {
+            let condition = args.condition.or(new.condition);
+            stopped.add_breakpoint(&Breakpoint { condition, ..new })?;
+        }
+        None => {}
+    }
+    let all = stopped.breakpoints()?;
+    if context.json {
+        let frame = stopped.pick_frame(None)?;
+        let here = stopped.surroundings(frame)?;
+        let reply = json!({"stop": stopped.stop, "breakpoints": all});
+        output::json(&place::with_place(reply, Some(&here)))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    for Breakpoint { file, line, condition } in &all {
+        let condition = condition.as_ref().map(|text| format!(" if {text}")).unwrap_or_default();
+        output::line(safe(&format!("{}:{line}{condition}", file.display())))?;
+    }
+    if all.is_empty() {
+        output::note("no breakpoints");
+    }
+    Ok(ExitCode::SUCCESS)
+}
