@@ -7,6 +7,10 @@ import sys
 from programs import PATIENCE
 
 
+def values(variables):
+    return {variable["name"]: variable["value"] for variable in variables}
+
+
 class Ados:
     def __init__(self, binary, scratch):
         self.binary = binary
@@ -36,6 +40,24 @@ class Ados:
         """Starts a program in a session, which is `last` from then on, and waits for it."""
         self("run", "--detach", "--", sys.executable, self.scratch.program(source), **env)
         return self.wait()
+
+    def watch(self, *command, flags=("--hold",), **env):
+        """Like `run`, for a command of which ados may not be a part, or even importable."""
+        self("run", "--detach", *flags, "--", *command, **{"PYTHONPATH": "", **env})
+        return self.wait()
+
+    def hold(self, source, *flags, **env):
+        program = self.scratch.write("program.py", source)
+        return self.watch(sys.executable, program, flags=flags or ("--hold",), **env)
+
+    def stops_to_the_end(self):
+        """Lets each stop go. Returns the locals of each by its message, and the ended session."""
+        seen = {}
+        while (session := self.wait())["state"] == "paused":
+            reply = self.debug("stack")
+            seen[reply["stop"]["message"]] = values(reply["locals"])
+            self.debug("continue")
+        return seen, session
 
     def wait(self, *options):
         return self.json("wait", "last", "--timeout", str(PATIENCE), *options)

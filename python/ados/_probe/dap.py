@@ -168,7 +168,9 @@ class Server:
         if command == "evaluate":
             reply.body.update(result="", variablesReference=0)
             value = await self._run(arguments["expression"], arguments, reply)
-            reply.body.update(self._inspection.traits(value), result=show.describe(value, show.TEXT_LIMIT))
+            reply.body.update(
+                self._inspection.traits(value), result=show.describe(value, show.TEXT_LIMIT)
+            )
         elif command == "initialize":
             client.is_editor = arguments.get("clientID") != "ados"
             reply.body = dict.fromkeys(_CAPABILITIES, True)

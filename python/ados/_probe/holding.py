@@ -12,7 +12,6 @@ from types import FrameType
 
 from . import frames, snapshot, watch
 from .frames import Place, Strand
-from .registry import registry
 from .stop import Stop, Unanswered
 from .waiting import Blocking, Freezing, Waiter, run_blocking
 

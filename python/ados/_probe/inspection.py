@@ -143,7 +143,9 @@ def _set_breakpoints(arguments: Body) -> Body:
         try:
             line = tracer.add(file, each["line"], each.get("condition"))
         except (OSError, SyntaxError, ValueError) as error:
-            results.append({"verified": False, "reason": "failed", "message": frames.headline(error)})
+            results.append(
+                {"verified": False, "reason": "failed", "message": frames.headline(error)}
+            )
         else:
             results.append({"verified": True, "line": line})
     return {"breakpoints": results}

@@ -160,7 +160,7 @@ class PassiveDescriber(Describer):
             if _has_quiet_repr(type(value)):
                 return cut(repr(value), max(room, 40))
             parts = []
-            for attribute, item in _attributes(value).items():
+            for attribute, item in _telling_attributes(value):
                 if room <= 0:
                     parts.append("...")
                     break
@@ -171,11 +171,23 @@ class PassiveDescriber(Describer):
         return f"{name}({', '.join(parts)})"
 
 
+def _telling_attributes(value: object) -> list[tuple[str, object]]:
+    """Public ones first. The private ones of a test case or a fixture are its runner's."""
+    packages = {str(kind.__module__).partition(".")[0] for kind in _bases(type(value))}
+    is_runners = not packages.isdisjoint(("unittest", "_pytest"))
+    attributes = sorted(_attributes(value).items(), key=lambda item: item[0].startswith("_"))
+    return [item for item in attributes if not (is_runners and item[0].startswith("_"))]
+
+
+def _bases(kind: type) -> tuple[type, ...]:
+    bases: tuple[type, ...] = type.__dict__["__mro__"].__get__(kind)
+    return bases
+
+
 def _has_quiet_repr(kind: type) -> bool:
-    owner = next(each for each in type.__dict__["__mro__"].__get__(kind) if "__repr__" in vars(each))
+    owner = next(each for each in _bases(kind) if "__repr__" in vars(each))
     return (
-        id(owner) in _QUIET_BUILTINS
-        or str(owner.__module__).partition(".")[0] in _QUIET_PACKAGES
+        id(owner) in _QUIET_BUILTINS or str(owner.__module__).partition(".")[0] in _QUIET_PACKAGES
     )
 
 
@@ -197,7 +209,7 @@ def _entries(value: Any, base: Any) -> Iterator[Any]:
 
 def _attributes(value: object) -> dict[str, object]:
     found: dict[str, object] = {}
-    for owner in reversed(type.__dict__["__mro__"].__get__(type(value))):
+    for owner in reversed(_bases(type(value))):
         for name, member in list(vars(owner).items()):
             stored = type(member) in (types.MemberDescriptorType, types.GetSetDescriptorType)
             try:

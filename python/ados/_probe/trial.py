@@ -17,7 +17,8 @@ from types import FrameType
 from typing import Any, NoReturn
 
 from . import frames, link, show
-from .dap import Refusal, Reply
+from .dap import Reply
+from .inspection import Refusal
 from .interrupt import Interrupted, TimeLimit
 from .output import Output
 from .registry import registry

@@ -7,12 +7,19 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
+use crate::view;
+use ados_debug::Snapshot;
 use ados_diagnose::{Diagnosis, Options};
 use ados_repair::evidence;
+use ados_store::{Reason, Session};
+use serde::Serialize;
 
 use crate::context::Context;
 use crate::error::Result;
 use crate::{log_file, output};
+
+/// In JSON. Text has its budget.
+const MOST_SNAPSHOTS: usize = 8;
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
