@@ -110,7 +110,7 @@ def watch_unittest(case: Any) -> None:
 
 
 class _Part:
-    """`setUp`, the test, a `subTest`, `tearDown` or a cleanup. A generator would be in tracebacks."""
+    """`setUp`, the test, a `subTest`, `tearDown` or a cleanup. No generator: tracebacks show it."""
 
     def __init__(self, inner: Any, outcome: Any, test: Any) -> None:
         self._inner, self._outcome, self._test = inner, outcome, test
