@@ -10,7 +10,7 @@ use ados_model::{Client, Host, Lineup, ModelConfig, Provider};
 use crate::config::{self, Config, ProjectConfig, Roles};
 use crate::context::Context;
 use crate::error::{CliError, Result};
-use crate::output::{self, DIM, WARY, brief, safe};
+use crate::output::{self, BOLD, DIM, WARY, brief, safe};
 
 /// The models that this user has here, and what each is for.
 pub(crate) struct Models {
@@ -53,6 +53,9 @@ pub(crate) fn lineup(
             safe(lineup.coders[0].name()),
             safe(url),
         ));
+    }
+    if let Some(hint) = hint_for_unread_config(context) {
+        output::note(format_args!("{BOLD}hint:{BOLD:#} {hint}"));
     }
     Ok(Some(lineup))
 }
