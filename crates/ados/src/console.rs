@@ -1,17 +1,19 @@
 //! This process's terminal or pipes, lent to a session by `run`, `start` and `attach`.
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
 
 use ados_session::relay::{Console, Notice, Parting};
 use ados_store::{Reason, Session};
 
+use crate::agent;
 use crate::commands::OWN_FAILURE_OF_RUN;
 use crate::context::Context;
 use crate::error::Result;
 use crate::output::{self, DIM};
-use crate::view::session::{describe_stop, exit_status, next_step, standing, survivors};
+use crate::view::order;
+use crate::view::session::{exit_status, pause, standing, survivors};
 
 /// Under `--json` the command's output goes to stderr, since stdout is for the one value.
 pub(crate) fn join(
@@ -25,14 +27,21 @@ pub(crate) fn join(
         io::stdout().as_fd().try_clone_to_owned()
     };
     let mut notice = |notice: Notice<'_>| match notice {
-        Notice::Paused(status) => {
-            let stop = status
-                .stops
-                .last()
-                .map(|stop| format!(": {}", describe_stop(stop)))
-                .unwrap_or_default();
-            let next = next_step(&session.id, status, false).unwrap_or_default();
-            aside(&format!("{}{stop}; {next}", standing(status, false)));
+        Notice::Paused(status) => aside(&pause(&session.id, status)),
+        Notice::Approval { status, asks } => {
+            let code = context.sessions().and_then(|sessions| agent::pending(session, sessions));
+            if let Ok(Some(code)) = code {
+                aside(&order::preview(&code));
+                match asks {
+                    true => _ = write!(io::stderr(), "{} [y/n] ", order::QUESTION),
+                    false => aside(&pause(&session.id, status)),
+                }
+            }
+        }
+        Notice::Verdict(approved) => {
+            if let Err(error) = agent::decide(session, approved, context) {
+                aside(&output::safe(&error.to_string()));
+            }
         }
         Notice::NobodyToType => aside(
             "the command asks for input and there is no terminal, so it gets the end of the file",
@@ -93,5 +102,6 @@ pub(crate) fn conclude(session: &Session, parting: &Parting) -> ExitCode {
 /// A line of ours among the command's, on a terminal that may be in raw mode.
 fn aside(text: &str) {
     let (before, after) = if io::stderr().is_terminal() { ("\r\n", "\r") } else { ("", "") };
+    let text = text.replace('\n', &format!("{after}\n"));
     output::note(format_args!("{before}{DIM}ados: {text}{DIM:#}{after}"));
 }

@@ -1,6 +1,6 @@
 //! The one error that commands return: a message with its causes, and what to do about it.
 
-use std::io;
+use std::{fmt, io};
 
 use serde_json::json;
 
@@ -42,6 +42,12 @@ impl CliError {
     }
 }
 
+impl fmt::Display for CliError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:#}", self.cause)
+    }
+}
+
 impl From<io::Error> for CliError {
     fn from(error: io::Error) -> Self {
         Self { cause: error.into(), hint: None }
@@ -58,7 +64,7 @@ macro_rules! from_error_with_hint {
     )*};
 }
 
-from_error_with_hint!(ados_debug::Error);
+from_error_with_hint!(ados_debug::Error, ados_tools::orders::Error);
 from_error_with_hint!(ados_model::ModelError, ados_repair::Error);
 from_error_with_hint!(ados_workspace::Error);
 from_error_with_hint!(ados_session::Error, ados_store::Error);

@@ -1,5 +1,6 @@
 //! The `ados` command: a thin front on the other crates.
 
+mod agent;
 mod arguments;
 mod cli;
 mod commands;

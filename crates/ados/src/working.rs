@@ -1,5 +1,6 @@
 //! This process as a repair's worker: what `fix`, `approve` and `reject` have in common.
 
+use std::cell::RefCell;
 use std::path::Path;
 use std::process::{self, ExitCode};
 use std::thread;
@@ -11,7 +12,7 @@ use ados_session::Signals;
 
 use crate::context::Context;
 use crate::error::{CliError, Result};
-use crate::{models, view};
+use crate::{agent, models, view};
 
 /// Checks the config and the model's settings, before anything is stored or run.
 pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<Setup> {
@@ -26,6 +27,7 @@ pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<
         true => None,
         false => models::lineup(root, context, options.model.as_deref())?,
     };
+    let agent = lineup.as_ref().map(|lineup| agent::of(lineup.coders.clone(), root, context));
     let mut proposers: Vec<Box<dyn Proposer>> =
         vec![Box::new(Replay::new(context.home()?.clone())), Box::new(Rules::new())];
     let policy = crate::policy::of(root, context)?;
@@ -43,6 +45,7 @@ pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<
         limits: config.repair_limits(),
         settings: config.session_settings(),
         proposers,
+        agent: agent.transpose()?.map(RefCell::new),
         policy,
     })
 }

@@ -57,6 +57,18 @@ pub enum Answer {
     Continue,
 }
 
+/// What an order says beside its message.
+#[derive(Debug, Default, Deserialize)]
+pub struct Order {
+    pub current_code: Option<String>,
+    /// What was wrong with the last answer.
+    pub complaint: Option<String>,
+    /// The source of its `check`.
+    pub check: Option<String>,
+    /// Names the call, if it reuses the code that answers it.
+    pub remembered_at: Option<String>,
+}
+
 /// What came of code or an answer.
 #[derive(Debug, Deserialize)]
 pub struct Ran {
@@ -74,6 +86,9 @@ pub struct Ran {
     /// Where the program has stopped since.
     #[serde(rename = "stop")]
     pub next_stop: Option<String>,
+    /// The program will run the answer's code again at the same call.
+    #[serde(default, rename = "remembered")]
+    pub is_remembered: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -126,6 +141,14 @@ impl Stopped {
         this.body_of(attach)?;
         this.thread = this.event("stopped")?["threadId"].as_i64().unwrap_or_default();
         Ok(this)
+    }
+
+    pub fn order(&mut self) -> Result<Order> {
+        match self.ask("ados/order", json!({})) {
+            // A program with an older `pal`.
+            Err(Error::Refused(_)) => Ok(Order::default()),
+            body => parse(body?),
+        }
     }
 
     pub fn stack(&mut self, skip: usize) -> Result<Page<Frame>> {
@@ -301,7 +324,15 @@ impl Stopped {
 
 impl Ran {
     pub fn bare(outcome: Outcome) -> Self {
-        Self { outcome, value: None, type_name: None, message: None, output: None, next_stop: None }
+        Self {
+            outcome,
+            value: None,
+            type_name: None,
+            message: None,
+            output: None,
+            next_stop: None,
+            is_remembered: false,
+        }
     }
 }
 

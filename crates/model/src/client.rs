@@ -23,6 +23,7 @@ pub struct Lineup {
     pub planner: Option<Client>,
 }
 
+#[derive(Clone)]
 pub struct Client {
     host: Host,
     server: Server,
@@ -30,6 +31,7 @@ pub struct Client {
     asking: Asking,
 }
 
+#[derive(Clone)]
 enum Server {
     Running(Endpoint),
     Ours(Local),

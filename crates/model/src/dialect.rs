@@ -7,6 +7,7 @@ use crate::{Api, ModelError, Provider};
 /// taken to be dropped.
 const DEAF_REPLIES: u32 = 2;
 
+#[derive(Clone)]
 pub(crate) struct Dialect {
     pub api: Api,
     /// The names for Chat Completions' output limit that are left; the first is in use. Each is

@@ -6,6 +6,7 @@ use crate::wire::{Answer, Question};
 use crate::{Abilities, Message, ModelError, Price, Provider, Reply, Request, ToolCall, Usage};
 use crate::{abilities, estimate_tokens, text, text_tools};
 
+#[derive(Clone)]
 pub(crate) struct Model {
     pub name: String,
     pub provider: Provider,

@@ -11,6 +11,8 @@ pub enum Error {
     Session(#[from] ados_session::Error),
     #[error(transparent)]
     Workspace(#[from] ados_workspace::Error),
+    #[error(transparent)]
+    Orders(#[from] ados_tools::orders::Error),
     #[error("cannot read a run's log")]
     Log(#[source] io::Error),
     #[error("session {0} is not a repair")]
@@ -37,6 +39,7 @@ impl Error {
             Self::Store(error) => error.hint(),
             Self::Session(error) => error.hint(),
             Self::Workspace(error) => error.hint(),
+            Self::Orders(error) => error.hint(),
             Self::Log(_) => None,
             Self::ProjectGone { id, .. } => {
                 Some(format!("put it back, or close the repair with `ados kill {id}`"))

@@ -43,6 +43,11 @@ pub enum Event {
         cause: String,
         wait: Duration,
     },
+    /// What a model spent on the orders of the run that is ending.
+    OrdersAnswered {
+        model_calls: u32,
+        usage: Option<Usage>,
+    },
     ModelAsked {
         model: String,
     },

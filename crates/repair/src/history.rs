@@ -21,6 +21,8 @@ pub struct History {
     pub attempts: Vec<Attempt>,
     pub runs: u32,
     pub model_calls: u32,
+    /// Those for orders, which the limit on calls for proposals leaves out.
+    pub order_calls: u32,
     pub usage: Usage,
     pub dialogue: Dialogue,
     /// In runs and proposers. Waiting for a person doesn't count.
@@ -111,6 +113,10 @@ impl History {
                 self.add_run(purpose, result);
             }
             Event::Waiting { wait, .. } => self.time += wait,
+            Event::OrdersAnswered { model_calls, usage } => {
+                self.order_calls += model_calls;
+                self.usage += usage.unwrap_or_default();
+            }
             Event::ModelAsked { .. } => self.model_calls += 1,
             Event::Answered { source, usage, time, remark, exhausted, turn } => {
                 turn.into_iter().for_each(|turn| self.dialogue.add(turn, time));

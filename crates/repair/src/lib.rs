@@ -15,6 +15,7 @@ mod history;
 mod judge;
 pub mod memory;
 mod narrowing;
+mod orders;
 pub mod propose;
 mod proposing;
 mod repair;

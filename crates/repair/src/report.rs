@@ -128,7 +128,7 @@ impl History {
             excerpt: failure.map(|diagnosis| diagnosis.excerpt.as_str()),
             remarks: &self.remarks,
             runs: self.runs,
-            model_calls: self.model_calls,
+            model_calls: self.model_calls + self.order_calls,
             usage: self.usage,
             calls: &self.dialogue.calls,
         }

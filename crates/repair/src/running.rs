@@ -59,7 +59,7 @@ impl Worker<'_> {
     /// Starts a run, and diagnoses it once it has ended.
     pub(crate) fn see_through(&mut self, run: &Session, setup: &Setup) -> Result<RunResult> {
         let sessions = self.repair.sessions;
-        let ending = sessions.run_unattended(run, &setup.settings)?;
+        let ending = self.run_with_orders(run, setup)?;
         if matches!(ending.status.reason, Some(Reason::Killed | Reason::Lost))
             && !ending.wanted_input
         {

@@ -1,11 +1,13 @@
 //! The process that owns a repair and its project's lock, and takes the steps.
 
+use std::cell::RefCell;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use ados_redact::Redactor;
 use ados_session::{Ownership, Sessions, Settings};
 use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status};
+use ados_tools::orders::{Agent, Audience};
 use ados_workspace::{RepairLock, Workspace};
 
 use crate::event::{Event, Judgement, Options, Purpose};
@@ -26,13 +28,15 @@ pub struct Worker<'a> {
 }
 
 /// Whoever the repair reports to and asks.
-pub trait Front {
+pub trait Front: Audience {
     /// The event is stored, and part of `repair` already.
     fn show(&mut self, event: &Event, repair: &Repair<'_>);
     /// About the attempt that awaits approval.
     fn approve(&mut self, repair: &Repair<'_>) -> Decision;
     /// About one more run that is likely to take this long. No pauses the repair.
     fn may_run(&mut self, expected: Duration) -> bool;
+    /// The run is at a stop that only a person can end.
+    fn waits_with(&mut self, run: &Session);
     /// About the progress of a partial repair.
     fn keep(&mut self, repair: &Repair<'_>) -> bool;
 }
@@ -53,6 +57,8 @@ pub struct Setup {
     /// Cheapest first.
     pub proposers: Vec<Box<dyn Proposer>>,
     pub policy: ados_tools::Policy,
+    /// Answers the orders of the command's runs.
+    pub agent: Option<RefCell<Agent>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -217,8 +223,12 @@ impl<'a> Worker<'a> {
 
     pub(crate) fn publish(&mut self, state: State, reason: Option<Reason>) -> Result<()> {
         let exit_code = state.has_ended().then_some(i32::from(state == State::Failed));
+        self.publish_status(&Status { state, reason, exit_code, ..Status::default() })
+    }
+
+    pub(crate) fn publish_status(&mut self, status: &Status) -> Result<()> {
         let store = self.repair.sessions.store();
-        self.ownership.publish(store, &Status { state, reason, exit_code, ..Status::default() })?;
+        self.ownership.publish(store, status)?;
         self.repair.session = store.get(&self.repair.session.id)?;
         Ok(())
     }

@@ -7,7 +7,7 @@ use std::os::unix::net::UnixStream;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ados_store::Stop;
+use ados_store::{Reason, Stop};
 
 use crate::protocol::{self, Frame, InputProbe, Reply, Request, VERSION};
 use crate::watch::readable;
@@ -68,6 +68,17 @@ impl KeeperClient {
 
     pub fn close_stop(&mut self, id: &str) -> Result<()> {
         self.ask(&Request::CloseStop { id: id.into() }).map(drop)
+    }
+
+    /// Changes a stop's reason, and its message if one is given. A stop that is over stays so.
+    pub fn relabel(&mut self, id: &str, reason: Reason, message: Option<String>) -> Result<()> {
+        self.ask(&Request::Relabel { id: id.into(), reason, message }).map(drop)
+    }
+
+    /// Adds lines to the session's log and screen.
+    pub fn say(&mut self, lines: &str) -> Result<()> {
+        let text = format!("\n{lines}\n").replace('\n', "\r\n");
+        self.ask(&Request::Say { text }).map(drop)
     }
 
     /// Adds an event, less the secrets of the session's environment.

@@ -4,6 +4,7 @@
 //! [`Sessions`] reads the true state, [`KeeperClient`] asks for changes, and [`relay`] joins the
 //! user's terminal to the command's.
 
+mod attendance;
 mod environment;
 mod error;
 pub mod keeper;

@@ -47,7 +47,8 @@ impl Ownership {
 
     /// Stores the status, with this process as the owner, and wakes whoever waits for the session.
     pub fn publish(&self, store: &Store, status: &Status) -> Result<()> {
-        let leaves = matches!(status.reason, Some(Reason::Approval | Reason::Interrupted));
+        let leaves = matches!(status.reason, Some(Reason::Approval | Reason::Interrupted))
+            && status.stops.is_empty();
         let stays = status.state.is_live() && !leaves;
         let owner = stays.then(|| process::identify(std::process::id() as i32)).flatten();
         let status = Status { owner, ..status.clone() };

@@ -9,7 +9,7 @@ use std::io;
 use std::os::fd::AsRawFd;
 use std::path::{Path, PathBuf};
 
-use ados_store::{Size, Status, Stop};
+use ados_store::{Reason, Size, Status, Stop};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
@@ -54,6 +54,16 @@ pub(crate) enum Request {
     },
     CloseStop {
         id: String,
+    },
+    /// Says whom a stop is waiting for now.
+    Relabel {
+        id: String,
+        reason: Reason,
+        message: Option<String>,
+    },
+    /// Adds text to the output, as if the command had printed it.
+    Say {
+        text: String,
     },
     Record {
         kind: String,

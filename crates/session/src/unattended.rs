@@ -8,7 +8,7 @@ use ados_store::{Session, Status};
 use crate::launch::{Company, Stdin};
 use crate::protocol::{Frame, Reply, Request, View};
 use crate::wait::SLOWEST_SAMPLE;
-use crate::{Result, Sessions, Settings};
+use crate::{Error, Result, Sessions, Settings};
 
 /// How an unattended run ended.
 pub struct Ending {
@@ -19,7 +19,13 @@ pub struct Ending {
 
 impl Sessions {
     /// Runs the session to its end with empty input. It is killed if this process dies first.
-    pub fn run_unattended(&self, session: &Session, settings: &Settings) -> Result<Ending> {
+    /// `on_change` is called after each change of its status before the end.
+    pub fn run_unattended<E: From<Error>>(
+        &self,
+        session: &Session,
+        settings: &Settings,
+        mut on_change: impl FnMut() -> Result<(), E>,
+    ) -> Result<Ending, E> {
         let view = Some(View::Status);
         let company = Company {
             view,
@@ -35,6 +41,10 @@ impl Sessions {
             let _ = match keeper.incoming.next(Some(Instant::now() + SLOWEST_SAMPLE)) {
                 Ok(Frame::Message(Reply::Status(status))) if status.state.has_ended() => {
                     return Ok(Ending { status, wanted_input });
+                }
+                Ok(Frame::Message(Reply::Status(_))) => {
+                    on_change()?;
+                    Ok(())
                 }
                 Ok(Frame::Message(Reply::Input(probe))) if probe.is_waiting() => {
                     match prompts.answer() {

@@ -8,6 +8,7 @@ use ados_store::{Session, State};
 use regex::Regex;
 use serde::Serialize;
 
+use crate::attendance::is_with_model;
 use crate::error::Doing;
 use crate::log::{self, Chunk, Finder, LogReader};
 use crate::watch::Watch;
@@ -81,7 +82,7 @@ impl Sessions {
                 _ if matched.is_some() => Woke::Match,
                 _ if has_error == Some(true) => Woke::Error,
                 State::Completed | State::Failed => Woke::End,
-                State::Paused => Woke::Pause,
+                State::Paused if !is_with_model(&folder, &session.status) => Woke::Pause,
                 _ if needs_input => Woke::Input,
                 _ if left == Some(Duration::ZERO) => Woke::Timeout,
                 _ => {

@@ -5,6 +5,7 @@
 //! [`Conversation`] says what comes next between a model and its tools.
 
 mod conversation;
+pub mod orders;
 pub mod packages;
 mod policy;
 pub mod sandbox;

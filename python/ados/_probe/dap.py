@@ -47,6 +47,8 @@ class Reply:
         self.body: dict[str, Any] = {}
         self.before_sending: Callable[[], None] | None = None
         self.stop = stop
+        # The code that gave the result, where an answer had one.
+        self.expression: str | None = None
         self._request = request
         self._is_sent = False
         self._ends_stop = False
@@ -155,6 +157,10 @@ class Server:
         if command in ("next", "stepIn", "stepOut"):
             self._step(command, arguments)
             return Ending(reply)
+        if command == "ados/order":
+            reply.body = dict(self._stop.details)
+            reply.send()
+            return None
         if command == "ados/answer":
             return Ending(reply, await self._answer(arguments, reply))
         if command == "disconnect":
@@ -212,6 +218,7 @@ class Server:
             _compile(arguments["exec"])
             return "exec", arguments["exec"]
         if "result" in arguments:
+            reply.expression = arguments["result"]
             return "result", await self._run(arguments["result"], arguments, reply, "--result")
         error = await self._run(arguments["raise"], arguments, reply, "--raise")
         if not issubclass(error if isinstance(error, type) else type(error), BaseException):

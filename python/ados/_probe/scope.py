@@ -49,10 +49,17 @@ class Snippet:
             tree.body[-1] = _note_return(last.value, last)
             self.has_value = True
         if "return" in source:
-            tree.body = _without_returns(tree.body)
+            body, tree.body = tree.body, _without_returns(tree.body)
+            self.has_value |= tree.body is not body
         code = compile(tree, filename, "exec", _MAY_AWAIT, dont_inherit=True)
         constants = (self._returned if _is_marker(c) else c for c in code.co_consts)
         self._code = code.replace(co_consts=tuple(constants))
+
+    @property
+    def uses_names(self) -> bool:
+        codes = (self._code, *nested_code(self._code))
+        loads = (op for code in codes for op in dis.get_instructions(code))
+        return any(op.opname in ("LOAD_NAME", "LOAD_GLOBAL") and op.argval != "pal" for op in loads)
 
     @property
     def returned(self) -> bool:

@@ -77,7 +77,7 @@ class Stop:
             self._cleanup.callback(os.close, self._woken)
             self._cleanup.callback(os.close, self._waker)
             self._cleanup.callback(registry.remove, self)
-            self._details = details
+            self.details = details
             # Another thread left in `input` would abort the interpreter as it exits.
             is_main = self.thread is threading.main_thread()
             self._may_block = is_main and deadline is None and self.waiter.blocks_thread
@@ -135,7 +135,7 @@ class Stop:
             "function": place.frame.f_code.co_name,
         }
         if self.takes_answer:
-            owner.record("order", {"stop": self.id, **facts, **self._details})
+            owner.record("order", {"stop": self.id, **facts, **self.details})
         owner.list_stop({"id": self.id, "pid": os.getpid(), "thread": self.thread.name, **facts})
 
     async def _wait(self, deadline: float | None) -> Ending:
@@ -234,7 +234,7 @@ class Stop:
         if self.thread is not threading.main_thread():
             title += f" in {self.thread.name}"
         terminal.note(title if self.message is None else f"{title}: {self.message}")
-        if code := self._details.get("current_code"):
+        if code := self.details.get("current_code"):
             terminal.note(f"current code:\n{code.rstrip()}")
         if self._why_no_host:
             terminal.note(f"only the prompt can answer: {self._why_no_host}")

@@ -64,16 +64,20 @@ def do(
     *,
     timeout: float | None = None,
     check: Callable[[Any], object] | None = None,
+    remember: bool = False,
 ) -> Any:
     """Stops until someone answers `order`, and returns their result or raises their exception.
 
     `current_code` is run in the caller's frame if they go on without an answer of their own.
     `check` is given the result; a string that it returns, `False` or an exception goes back to
     whoever answered, and the program stops again. After `timeout` seconds, raises `TimeoutError`.
+
+    With `remember`, code that gave a result is run again whenever the program gets to this call,
+    and the program stops only if that code raises or fails the check.
     """
     from ._order import Order
 
-    return Order("order", order, current_code, timeout, check, sys._getframe(1)).ask()
+    return Order("order", order, current_code, timeout, check, sys._getframe(1), remember).ask()
 
 
 def do_async(
@@ -82,12 +86,14 @@ def do_async(
     *,
     timeout: float | None = None,
     check: Callable[[Any], object] | None = None,
+    remember: bool = False,
 ) -> Coroutine[Any, Any, Any]:
     """Like `do`, but awaited: the asyncio loop keeps running, and the answer's code may `await`."""
     # Not `async def`: under `gather` or `create_task` the caller is gone once a coroutine starts.
     from ._order import Order
 
-    return Order("order", order, current_code, timeout, check, sys._getframe(1)).ask_async()
+    caller = sys._getframe(1)
+    return Order("order", order, current_code, timeout, check, caller, remember).ask_async()
 
 
 def consult_human(

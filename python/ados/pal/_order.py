@@ -6,6 +6,7 @@ import inspect
 import sys
 import time
 from collections.abc import Callable
+from tokenize import TokenError
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -18,6 +19,7 @@ from .._probe.terminal import note
 from .._probe.waiting import Blocking, Cooperative, Waiter, run_blocking, seconds
 from . import AiException, LoopRequestException, NoAnswerError, _slots
 from ._landing import Landing
+from ._remembered import Call, Code
 
 
 class Outcome(NamedTuple):
@@ -47,6 +49,7 @@ class Order:
         timeout: float | None,
         check: Callable[[Any], object] | None,
         caller: FrameType,
+        remember: bool = False,
     ) -> None:
         if check is not None and not callable(check):
             raise TypeError(f"check must be a function, not {type(check).__name__}")
@@ -58,6 +61,7 @@ class Order:
         self.timeout = None if timeout is None else seconds("timeout", timeout)
         self.check = check
         self.caller = caller
+        self.call = Call(caller) if remember else None
         self.stack = frames.stack_from(caller)
         runnable = current_code if _is_code(current_code) else None
         self.slots: dict[str, Any] = {"EXEC": runnable, "RESULT": None, "EXCEPTION": None}
@@ -74,8 +78,11 @@ class Order:
         outer_slots = _slots.set(self.slots)
         outer_reply = registry.reply.set(registry.reply.get())
         reply: Reply | None = None
-        complaint = None
         try:
+            recalled = await self._recall(waiter)
+            if isinstance(recalled, Outcome):
+                return recalled
+            complaint = recalled.complaint
             while True:
                 stop = Stop(self.reason, self.message, self.stack, waiter, self.landing.frame)
                 try:
@@ -102,9 +109,38 @@ class Order:
             registry.reply.reset(outer_reply)
             _slots.reset(outer_slots)
 
+    async def _recall(self, waiter: Waiter) -> Outcome | Again:
+        """Tries the remembered code. The complaint is about the newest."""
+        complaints, being_handled, fresh = [], sys.exc_info()[1], dict(self.slots)
+        for code in self.call.recall() if self.call else ():
+            complaint: str | None
+            try:
+                snippet = code.compile()
+                if (rest := snippet.start(self.caller)) is not None:
+                    await waiter.finish(rest)
+            except AiException as error:
+                return Outcome(exception=error)
+            except Exception as error:
+                complaint = frames.format_error(error, being_handled)
+            else:
+                if self.slots.get("EXCEPTION") is not None:
+                    return Outcome(exception=self.slots["EXCEPTION"])
+                result = snippet.value if snippet.returned else self.slots.get("RESULT")
+                if (complaint := self._complaint_about(result)) is None:
+                    return Outcome(result)
+            self.slots.update(fresh)
+            complaints.append(f"the remembered code failed here:\n{code.source}\n{complaint}")
+        if complaints:
+            note(complaints[0])
+        return Again(complaints[0] if complaints else None)
+
     def _details(self, complaint: str | None) -> dict[str, str]:
-        code = self.current_code if isinstance(self.current_code, str) else None
-        details = {"current_code": code, "complaint": complaint}
+        details = {
+            "current_code": self.current_code if isinstance(self.current_code, str) else None,
+            "complaint": complaint,
+            "check": _source_of(self.check),
+            "remembered_at": self.call.name if self.call else None,
+        }
         return {key: show.cut(text, show.TEXT_LIMIT) for key, text in details.items() if text}
 
     def _failure(self, why: Unanswered) -> Exception:
@@ -137,6 +173,8 @@ class Order:
         if (complaint := self._complaint_about(result)) is not None:
             slots["RESULT"] = None
             return Again(complaint)
+        if self.call is not None and (source := code or reply.expression) is not None:
+            reply.body["remembered"] = self.call.keep(Code(source, is_expression=code is None))
         reply.report("returned", value=result)
         return Outcome(result)
 
@@ -181,6 +219,13 @@ class Order:
         except Exception as error:
             complaint = frames.summarize_error(error)
         return f"the check refused {show.describe(result)}: {complaint}" if complaint else None
+
+
+def _source_of(check: Callable[[Any], object] | None) -> str | None:
+    try:
+        return None if check is None else inspect.getsource(check)
+    except (OSError, TypeError, SyntaxError, TokenError):
+        return None
 
 
 def _is_code(current_code: object) -> bool:

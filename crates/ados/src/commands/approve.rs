@@ -6,7 +6,7 @@ use crate::arguments::SessionArgument;
 use crate::context::Context;
 use crate::error::Result;
 use crate::view::progress::{Approval, Progress};
-use crate::{view, working};
+use crate::{agent, view, working};
 
 pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> {
     decide(&args.id, true, context)
@@ -14,8 +14,12 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
 
 /// Answers for the pending proposal and goes on with the repair; or keeps a partial repair's progress.
 pub(super) fn decide(id: &str, approved: bool, context: &Context) -> Result<ExitCode> {
+    let session = context.session(id)?;
+    if agent::decide(&session, approved, context)? {
+        return view::session::report_change(context, &session);
+    }
     let mut progress = Progress::new(Approval::Ask);
-    let mut worker = Worker::take_up(context.sessions()?, &context.session(id)?, &mut progress)?;
+    let mut worker = Worker::take_up(context.sessions()?, &session, &mut progress)?;
     if approved && worker.repair().session.status.state.has_ended() {
         working::leave_on_signal(&worker, context)?;
         view::repair::report(&worker.keep_progress()?, context)?;

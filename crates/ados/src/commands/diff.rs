@@ -6,7 +6,7 @@ use serde_json::json;
 use crate::arguments::SessionArgument;
 use crate::context::Context;
 use crate::error::Result;
-use crate::{output, view};
+use crate::{agent, output, view};
 
 #[derive(clap::Args)]
 #[command(
@@ -21,7 +21,17 @@ pub(crate) struct Args {
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let repair = Repair::open(context.sessions()?, context.session(&args.session.id)?)?;
+    let (sessions, session) = (context.sessions()?, context.session(&args.session.id)?);
+    if let Some(code) = agent::pending(&session, sessions)?.filter(|_| args.attempt.is_none()) {
+        match context.json {
+            true => output::json(
+                &json!({"id": session.id, "patch": "", "pending_attempt": null, "pending_code": code}),
+            )?,
+            false => output::line(view::order::preview(&code))?,
+        }
+        return Ok(ExitCode::SUCCESS);
+    }
+    let repair = Repair::open(sessions, session)?;
     let patch = args.attempt.map_or_else(|| repair.patch(), |number| repair.patch_of(number))?;
     let pending = repair.history.awaiting_approval().map(|attempt| attempt.number);
     if context.json {

@@ -30,6 +30,7 @@ mod why;
 
 use std::process::ExitCode;
 
+use crate::agent;
 use crate::arguments::SessionArgument;
 use crate::context::Context;
 use crate::error::Result;
@@ -94,6 +95,9 @@ pub(crate) enum Command {
     /// See and share what earlier repairs tried
     #[command(subcommand)]
     Memory(memory::Command),
+    /// What `run --agent` starts beside a session
+    #[command(hide = true)]
+    AnswerOrders(agent::ServeArguments),
     /// Save this project's files, and compare or go back later
     #[command(subcommand)]
     Checkpoint(checkpoint::Command),
@@ -127,6 +131,7 @@ impl Command {
             Self::Value(args) => value::run(args, context),
             Self::Memory(command) => memory::run(command, context),
             Self::Models(args) => models::run(args, context),
+            Self::AnswerOrders(args) => agent::serve(args, context),
             Self::Gc(args) => gc::run(args, context),
             Self::Checkpoint(command) => checkpoint::run(command, context),
         }

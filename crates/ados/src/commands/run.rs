@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use ados_store::State;
 
 use super::{create, start};
+use crate::agent::AgentArguments;
 use crate::context::Context;
 use crate::error::Result;
 
@@ -13,13 +14,19 @@ pub(crate) struct Args {
     detach: bool,
     #[command(flatten)]
     session: create::Args,
+    #[command(flatten)]
+    agent: AgentArguments,
 }
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     // A bad config should leave no session behind.
     context.config()?;
     let session = create::create(args.session, context)?;
-    start::start(&session, args.detach, context).inspect_err(|_| {
+    let start = || {
+        args.agent.start(&session, context)?;
+        start::start(&session, args.detach, context)
+    };
+    start().inspect_err(|_| {
         let Ok(sessions) = context.sessions() else { return };
         if let Ok(unstarted) = sessions.get(&session.id)
             && unstarted.status.state == State::Created

@@ -3,6 +3,7 @@ use std::process::ExitCode;
 use ados_repair::Repair;
 use ados_session::log;
 use ados_store::{Event, Kind, Session};
+use ados_tools::orders::Record;
 use bytesize::ByteSize;
 use jiff::tz::TimeZone;
 use serde::Serialize;
@@ -30,6 +31,8 @@ struct ShowJson<'a> {
     session: SessionJson<'a>,
     #[serde(flatten)]
     repair: Option<RepairJson<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    orders: Option<Record>,
     output_bytes: u64,
     omitted_bytes: u64,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,12 +46,14 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let events = args.events.then(|| sessions.store().events(&session.id)).transpose()?;
     let is_repair = session.kind == Kind::Repair;
     let repair = is_repair.then(|| Repair::open(sessions, session.clone())).transpose()?;
+    let orders = Record::of(sessions, &session)?;
     if context.json {
         let repair = repair.as_ref().map(|repair| RepairJson::new(repair, context));
         let session = SessionJson::new(&session, needs_input);
         output::json(&ShowJson {
             session,
             repair,
+            orders,
             output_bytes: extent.end,
             omitted_bytes: extent.end - extent.kept,
             events,
@@ -56,6 +61,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     output::line(output::table(&facts(&session, needs_input, extent)))?;
+    if let Some(orders) = &orders {
+        output::line(view::order::summary(orders))?;
+    }
     if let Some(repair) = &repair {
         let runs = sessions.runs_of(&session)?;
         let rows = runs.iter().map(|run| {

@@ -148,6 +148,11 @@ impl Config {
         ados_repair::Limits { attempts, runs, model_calls, cost, run_time, repair_time }
     }
 
+    pub(crate) fn order_limits(&self) -> ados_tools::orders::Limits {
+        let Limits { model_steps: steps, cost, run_time: time, .. } = self.limits;
+        ados_tools::orders::Limits { steps, cost, time }
+    }
+
     pub(crate) fn hold_time(&self) -> Duration {
         self.limits.hold_time
     }

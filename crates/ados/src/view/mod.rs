@@ -2,6 +2,7 @@
 
 mod dialogue;
 pub(crate) mod memory;
+pub(crate) mod order;
 pub(crate) mod patch;
 pub(crate) mod place;
 pub(crate) mod progress;

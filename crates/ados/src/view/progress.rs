@@ -5,8 +5,10 @@ use std::time::Duration;
 
 use ados_diagnose::Diagnosis;
 use ados_repair::{Attempt, Decision, Event, Front, Outcome, Purpose, Repair, RunResult};
+use ados_store::Session;
+use ados_tools::orders::{self, Audience, Code};
 
-use super::{dialogue, patch, repair};
+use super::{dialogue, order, patch, repair, session};
 use crate::output::{self, BAD, BOLD, DIM, GOOD, WARY, count, safe};
 
 /// Of the root error's own lines in the log.
@@ -61,6 +63,23 @@ fn show_diff(attempt: &Attempt, repair: &Repair<'_>) {
             "  {BAD}cannot show the diff:{BAD:#} {}",
             safe(&error.to_string())
         )),
+    }
+}
+
+impl Audience for Progress {
+    fn hear(&mut self, event: &orders::Event) {
+        if let Some(text) = order::describe(event) {
+            output::note(format_args!("{DIM}{text}{DIM:#}"));
+        }
+    }
+
+    fn approve_code(&mut self, code: &Code) -> Option<bool> {
+        output::note(order::preview(code));
+        match self.approval {
+            Approval::Always if code.caution.is_none() => Some(true),
+            Approval::Never => None,
+            Approval::Ask | Approval::Always => ask(order::QUESTION),
+        }
     }
 }
 
@@ -155,6 +174,10 @@ impl Front for Progress {
         let question =
             format!("Run the whole command? It last took {}.", output::duration(expected));
         self.expects_run || self.approval != Approval::Ask || ask(&question) != Some(false)
+    }
+
+    fn waits_with(&mut self, run: &Session) {
+        output::note(session::pause(&run.id, &run.status));
     }
 
     fn keep(&mut self, repair: &Repair<'_>) -> bool {

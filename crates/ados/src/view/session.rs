@@ -124,6 +124,18 @@ pub(crate) fn describe_stop(stop: &Stop) -> String {
     )
 }
 
+/// Where a run is paused, and how to go on.
+pub(crate) fn pause(id: &str, status: &Status) -> String {
+    let stop = status
+        .stops
+        .iter()
+        .rfind(|stop| Some(stop.reason) == status.reason)
+        .or(status.stops.last());
+    let stop = stop.map(|stop| format!(": {}", describe_stop(stop))).unwrap_or_default();
+    let next = next_step(id, status, false).unwrap_or_default();
+    format!("{}{stop}; {next}", standing(status, false))
+}
+
 pub(crate) fn survivors(status: &Status) -> Option<String> {
     let each: Vec<_> = status
         .survivors
@@ -143,6 +155,11 @@ pub(crate) fn next_step(id: &str, status: &Status, needs_input: bool) -> Option<
         (State::Paused, Some(Reason::User)) => format!("`ados resume {id}` lets it go on"),
         (State::Paused, Some(Reason::Breakpoint | Reason::Crash)) => {
             format!("`ados debug stack {id}` looks inside, and `ados debug continue {id}` goes on")
+        }
+        (State::Paused, Some(Reason::Approval)) => {
+            format!(
+                "`ados diff {id}` shows the model's code; `ados approve {id}` runs it, and `ados reject {id}` does not"
+            )
         }
         (State::Paused, _) if !status.stops.is_empty() => {
             format!(

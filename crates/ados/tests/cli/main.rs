@@ -12,6 +12,7 @@ mod local_model;
 mod logs;
 mod model;
 mod models;
+mod orders;
 mod repairs;
 mod sandbox;
 mod sessions;

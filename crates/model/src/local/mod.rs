@@ -25,6 +25,13 @@ pub(crate) struct Local {
     server: Option<Server>,
 }
 
+/// A copy starts a server of its own, when its turn comes.
+impl Clone for Local {
+    fn clone(&self) -> Self {
+        Self { launch: self.launch.clone(), server: None }
+    }
+}
+
 impl Local {
     pub(crate) fn new(config: &ModelConfig, host: &Host) -> Result<Self, ModelError> {
         if let Some(backend) = config.backend.as_ref().filter(|it| *it != "llama.cpp") {

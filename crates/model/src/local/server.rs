@@ -31,6 +31,7 @@ const CHECK_INTERVAL: Duration = Duration::from_millis(200);
 const NOT_READY: &str = "was not ready in time";
 const PROGRESS_STEP: u8 = 5;
 
+#[derive(Clone)]
 pub(super) struct Launch {
     pub name: String,
     pub program: PathBuf,

@@ -10,6 +10,7 @@ use rustix::process::{Pid, Signal, WaitOptions, WaitStatus};
 
 use super::client::Awaiting;
 use super::{Keeper, remove_shared_values};
+use crate::attendance::is_with_model;
 use crate::process::{self, Stat, input, tree};
 use crate::protocol::{Reply, SOCKET_NAME, View};
 use crate::{LAST_LOOK_ARGUMENT, snapshots};
@@ -243,7 +244,10 @@ impl Keeper {
         let status = &mut self.session.status;
         status.reason = match self.life.frozen.is_some() || self.life.suspended {
             true => Some(Reason::User),
-            false => status.stops.last().map(|stop| stop.reason),
+            // An order may be a model's to answer, so a stop that needs a person comes first.
+            false => {
+                status.stops.iter().map(|stop| stop.reason).max_by_key(|&it| it != Reason::Order)
+            }
         };
         status.state = if status.reason.is_some() { State::Paused } else { State::Running };
         self.life.set_clock(status.state == State::Running);
@@ -251,7 +255,9 @@ impl Keeper {
     }
 
     pub(super) fn notify_if_detached(&mut self) {
-        if self.clients.iter().all(|client| client.view.is_none()) {
+        if self.clients.iter().all(|client| client.view.is_none())
+            && !is_with_model(&self.folder, &self.session.status)
+        {
             self.notifier.notify(&self.session);
         }
     }

@@ -145,16 +145,20 @@ impl Keeper {
         if output.is_empty() {
             return false;
         }
+        self.spread(&output);
+        true
+    }
+
+    fn spread(&mut self, output: &[u8]) {
         self.last_traffic = Instant::now();
-        self.log.append(&output);
-        let effects = self.screen.feed(&output);
+        self.log.append(output);
+        let effects = self.screen.feed(output);
         if !effects.answers.is_empty() {
             self.pty.answer_query(effects.answers);
         }
         for client in &mut self.clients {
-            client.show(&output, &effects.shown, &self.screen);
+            client.show(output, &effects.shown, &self.screen);
         }
-        true
     }
 
     /// Writes whatever can be written without waiting, and lets go of clients that have left.

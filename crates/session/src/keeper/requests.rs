@@ -98,6 +98,21 @@ impl Keeper {
                 self.notify_if_detached();
                 done
             }
+            Request::Relabel { id, reason, message } => {
+                if let Some(stop) = self.session.status.stops.iter_mut().find(|stop| stop.id == id)
+                {
+                    let message = message.map(|message| self.redactor.redact(&message).into());
+                    (stop.reason, stop.message) = (reason, message.or(stop.message.take()));
+                    self.publish();
+                    self.notify_if_detached();
+                }
+                done
+            }
+            Request::Say { text } => {
+                self.take_output(BURST);
+                self.spread(text.as_bytes());
+                done
+            }
             Request::CloseStop { id } => {
                 self.clients[client].stops.retain(|open| *open != id);
                 self.close_stops(&[id]);

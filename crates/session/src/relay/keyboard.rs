@@ -56,6 +56,10 @@ impl Keyboard {
         Some(keys[..count].into())
     }
 
+    pub(super) fn discard_input(&mut self) {
+        let _ = termios::tcflush(&self.terminal, termios::QueueSelector::IFlush);
+    }
+
     /// Stops our job as Ctrl-Z would have, and returns when the shell continues it.
     pub(super) fn suspend_job(&mut self) {
         self.release();

@@ -2,10 +2,12 @@
 
 mod keyboard;
 mod output;
+mod question;
 
 use std::fs::File;
 use std::io::{self, IsTerminal};
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use ados_store::{Reason, Session, State, Status};
@@ -13,6 +15,8 @@ use libc::{SIGCONT, SIGHUP, SIGINT, SIGPIPE, SIGQUIT, SIGTERM, SIGTSTP, SIGUSR1,
 
 use self::keyboard::Keyboard;
 use self::output::{News, Output};
+use self::question::{Question, Typed};
+use crate::attendance::is_with_model;
 use crate::error::Doing;
 use crate::keeper_client::Outgoing;
 use crate::launch::{Company, Stdin};
@@ -40,6 +44,13 @@ pub struct Console<'a> {
 /// Something that the user should hear, and the command won't say.
 pub enum Notice<'a> {
     Paused(&'a Status),
+    /// A model's code awaits approval, and `y` or `n` can be typed if `asks`.
+    Approval {
+        status: &'a Status,
+        asks: bool,
+    },
+    /// What was typed in answer to that.
+    Verdict(bool),
     /// The program asked for input, nobody can type, and it was sent the end of the file.
     NobodyToType,
 }
@@ -123,6 +134,9 @@ struct Relay<'a> {
     signalled: Option<Instant>,
     /// In raw mode the key is only a byte, and our own process group got no signal.
     typed_ctrl_c: bool,
+    folder: PathBuf,
+    /// Set while a model's code awaits approval from this keyboard.
+    question: Option<Question>,
 }
 
 /// Why the relay is over. `None` while it goes on.
@@ -153,6 +167,8 @@ impl<'a> Relay<'a> {
             pipe_broke: None,
             signalled: None,
             typed_ctrl_c: false,
+            folder: PathBuf::new(),
+            question: None,
             role,
             console,
             keyboard,
@@ -162,6 +178,7 @@ impl<'a> Relay<'a> {
     }
 
     fn run(mut self, sessions: &Sessions, session: &Session) -> Result<Parting> {
+        self.folder = sessions.folder(session);
         let over = loop {
             if let Some(over) = self.step().doing("read the terminal")? {
                 break over;
@@ -242,6 +259,7 @@ impl<'a> Relay<'a> {
 
     fn on_status(&mut self, status: Status) -> Step {
         let suspended = std::mem::take(&mut self.suspended);
+        let was_asking = self.question.take();
         match (status.state, self.role, self.keyboard.as_mut()) {
             (State::Failed, Role::StandIn, Some(_))
                 if status.signal == Some(SIGINT)
@@ -261,6 +279,16 @@ impl<'a> Relay<'a> {
                 self.tell(&Request::Resume);
             }
             (State::Paused, Role::Visitor, _) if suspended => return DETACHED,
+            (State::Paused, role, keyboard) if status.reason == Some(Reason::Approval) => {
+                let asks = role != Role::Watcher && self.wants_keyboard;
+                if was_asking.is_none() {
+                    // What was typed before the code was shown is no answer to it.
+                    keyboard.filter(|_| asks).into_iter().for_each(Keyboard::discard_input);
+                    (self.console.notice)(Notice::Approval { status: &status, asks });
+                }
+                self.question = was_asking.or(asks.then(Question::default));
+            }
+            (State::Paused, ..) if is_with_model(&self.folder, &status) => {}
             // At a stop, the program shows a prompt of its own to whoever can type.
             (State::Paused, ..) if status.reason == Some(Reason::User) || !self.wants_keyboard => {
                 (self.console.notice)(Notice::Paused(&status));
@@ -293,7 +321,16 @@ impl<'a> Relay<'a> {
             leaving.push(b"\x03".into());
         }
         let leaves_at = leaving.iter().filter_map(|key| memchr::memmem::find(&keys, key)).min();
-        let _ = self.keeper.type_bytes(&keys[..leaves_at.unwrap_or(keys.len())]);
+        let keys = &keys[..leaves_at.unwrap_or(keys.len())];
+        let typed = match &mut self.question {
+            Some(question) => question.take(keys, &self.console.output),
+            None => Some(Typed::Other(keys.into())),
+        };
+        match typed {
+            Some(Typed::Verdict(approved)) => (self.console.notice)(Notice::Verdict(approved)),
+            Some(Typed::Other(keys)) => _ = self.keeper.type_bytes(&keys),
+            None => {}
+        }
         leaves_at.and(DETACHED)
     }
 

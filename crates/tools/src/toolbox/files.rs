@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 use std::fs;
+use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -40,9 +41,7 @@ impl Toolbox<'_> {
         let lines: Vec<String> = if real.is_dir() {
             list(&real).map_err(|error| format!("cannot list {}: {error}", path.display()))?
         } else {
-            let text = text_of(&real).map_err(|why| format!("{} {why}", path.display()))?;
-            let text = self.redactor.redact(&text);
-            text.lines().zip(1..).map(|(line, at)| format!("{at}\t{}", short_line(line))).collect()
+            self.numbered(&real).map_err(|why| format!("{} {why}", path.display()))?
         };
         if first > lines.len() {
             return Ok(format!("{} has {} lines", path.display(), lines.len()));
@@ -59,6 +58,18 @@ impl Toolbox<'_> {
             let _ = write!(shown, "[{} lines in all; read on from line {next}]", lines.len());
         }
         Ok(shown)
+    }
+
+    /// Those of the lines that the file has, if a model may see it.
+    pub(crate) fn excerpt(&self, path: &Path, lines: RangeInclusive<usize>) -> Option<String> {
+        let all = self.numbered(&self.confined(path).ok()?).ok()?.into_iter().zip(1..);
+        Some(all.filter(|(_, at)| lines.contains(at)).map(|(line, _)| line + "\n").collect())
+    }
+
+    fn numbered(&self, file: &Path) -> Answer<Vec<String>> {
+        let text = text_of(file)?;
+        let text = self.redactor.redact(&text);
+        Ok(text.lines().zip(1..).map(|(line, at)| format!("{at}\t{}", short_line(line))).collect())
     }
 
     pub(super) fn search(&self, Search { pattern, path }: Search) -> Answer {

@@ -105,7 +105,7 @@ fn steps(name: &str) -> Vec<String> {
     for (at, piece) in name.trim().split(['[', ']']).enumerate() {
         match at % 2 {
             0 => steps.extend(piece.split('.').filter(|step| !step.is_empty()).map(str::to_owned)),
-            _ => steps.push(piece.replace('"', "'")),
+            _ => steps.push(piece.trim_matches(['"', '\'']).into()),
         }
     }
     steps
