@@ -96,6 +96,10 @@ impl Dialect {
             self.api = Api::Responses;
             return true;
         }
+        // Any other 404 is about the model's name, which may hold any of the words below.
+        if matches!(error, ModelError::Status { status: 404, .. }) && !refuses_tools(&message) {
+            return false;
+        }
         let wants_reasoning = blames(&["missing", "must be passed"]);
         give_up(&mut self.tools, has("tools") && refuses_tools(&message))
             || give_up(&mut self.stream_usage, has("stream_options") && blames(&["stream_options"]))

@@ -9,7 +9,7 @@ use crate::{Message, Tool, ToolCall, Usage};
 
 pub(super) fn write(question: &Question) -> Value {
     let Question { request, dialect, .. } = question;
-    let said = |role, text: &str| json!({ "role": role, "content": text });
+    let said = |role, text: &str| json!({ "type": "message", "role": role, "content": text });
     let items = |message: &Message| match message {
         Message::System(text) => vec![said("system", text)],
         Message::User(text) => vec![said("user", text)],

@@ -45,6 +45,7 @@ fn failures_that_will_last_end_at_once_with_a_hint() {
         (Response::raw(400, r#"[{"error":{"message":"API key not valid"}}]"#), "refused the key"),
         (Response::raw(200, r#"{"error":{"code":402,"message":"Pay"}}"#), "has no credit left"),
         (Response::error(404, "model_not_found", "No\n\x1b[2Jmodel"), "answered 404: No [2Jmodel"),
+        (Response::error(404, "", "No model m-reasoning"), "answered 404"),
         (Response::error(429, "1113", "Insufficient balance"), "has no credit left"),
         (Response::raw(429, &gemini(json!({ "quotaId": "RequestsPerDay" }))), "has no credit left"),
         (Response::raw(429, &gemini(json!({ "retryDelay": "90s" }))), "answered 429"),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 use std::{env, fs};
 
-use ados_model::{Abilities, Client, Host, Message, ModelError, Reply, Request};
+use ados_model::{Abilities, Client, Host, Message, ModelError, Reply, Request, ToolCall};
 use ados_testkit::model_server::{ModelServer, Response};
 use ados_testkit::small_model;
 use serde_json::{Value, json};
@@ -13,7 +13,7 @@ use tempfile::TempDir;
 
 use crate::support::*;
 
-/// A home, and a `llama-server` that notes each start's id and arguments, and keeps its log.
+/// A home, and a `llama-server` that notes each start's id and arguments, its key and its log.
 struct Machine {
     folder: TempDir,
     host: Host,
@@ -26,8 +26,7 @@ impl Machine {
         host.local_folder = folder.path().join("local");
         host.variables.insert("HOME".into(), folder.path().into());
         host.variables.insert("PATH".into(), env::var_os("PATH").unwrap());
-        let script =
-            "#!/bin/sh\necho $$ \"$@\" >> ~/starts\nexec llama-server --log-file ~/log \"$@\"\n";
+        let script = "#!/bin/sh\necho $$ \"$@\" >> ~/starts\necho $LLAMA_API_KEY > ~/key\nexec llama-server --log-file ~/log \"$@\"\n";
         let machine = Self { folder, host, told };
         fs::write(machine.path("server"), script).unwrap();
         fs::set_permissions(machine.path("server"), PermissionsExt::from_mode(0o755)).unwrap();
@@ -56,6 +55,12 @@ impl Machine {
             .lines()
             .map(Into::into)
             .collect()
+    }
+
+    fn url(&self) -> String {
+        let log = fs::read_to_string(self.path("log")).unwrap();
+        let rest = log.split("listening on ").nth(1).unwrap();
+        format!("{}/v1", rest.split_whitespace().next().unwrap())
     }
 
     /// Of each start, whether its server still runs.
@@ -92,12 +97,7 @@ fn a_model_is_started_when_needed_kept_private_and_stopped() {
     let overflow = brief(&mut client, &"word ".repeat(600), None);
     assert!(matches!(overflow, Err(ModelError::ContextOverflow { .. })), "{overflow:?}");
 
-    let log = fs::read_to_string(machine.path("log")).unwrap();
-    let address =
-        log.split("listening on http://").nth(1).unwrap().split_whitespace().next().unwrap();
-    let stranger = config(
-        json!({ "provider": "openai", "name": "m", "base_url": format!("http://{address}/v1") }),
-    );
+    let stranger = config(json!({ "provider": "openai", "name": "m", "base_url": machine.url() }));
     let refusal = ask(&mut Client::new(&stranger, &Host::default()).unwrap());
     assert!(matches!(refusal, Err(ModelError::BadKey { .. })), "{refusal:?}");
 
@@ -105,6 +105,38 @@ fn a_model_is_started_when_needed_kept_private_and_stopped() {
     assert_eq!(machine.alive(), [true]);
     drop(client);
     assert_eq!(machine.alive(), [false]);
+}
+
+/// llama.cpp has its own implementation of each format, and so is a second opinion on ours.
+#[test]
+fn each_format_is_understood_by_a_real_server() {
+    let Some(model) = small_model() else { return };
+    let machine = Machine::new();
+    let mut owner = machine.client("model_path", json!(model));
+    owner.abilities(deadline()).unwrap();
+    let key = fs::read_to_string(machine.path("key")).unwrap();
+    let host =
+        Host { variables: [("OPENAI_API_KEY".into(), key.into())].into(), ..Host::default() };
+    let call = ToolCall { id: "a".into(), name: "read".into(), arguments: "{}".into() };
+    let mut messages = vec![Message::System("Be brief.".into()), Message::User("hi".into())];
+    answer(
+        &mut messages,
+        &Reply { text: "Looking.".into(), tool_calls: vec![call], ..Reply::default() },
+    );
+    messages.push(Message::User("Say hello.".into()));
+    for api in ["chat", "responses", "messages"] {
+        let settings = json!({
+            "provider": "openai",
+            "name": "m",
+            "base_url": machine.url(),
+            "api": api,
+            "max_output_tokens": 4,
+        });
+        let reply = converse(&mut Client::new(&config(settings), &host).unwrap(), &messages);
+        let usage = reply.usage.unwrap();
+        assert!(!reply.text.is_empty() && usage.input_tokens > 20, "{api}: {reply:?}");
+        assert!((1..=4).contains(&usage.output_tokens), "{api}: {reply:?}");
+    }
 }
 
 #[test]

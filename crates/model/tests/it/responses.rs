@@ -45,7 +45,7 @@ fn a_conversation_carries_its_reasoning_and_stores_nothing() {
     let result = json!({ "type": "function_call_output", "call_id": "c1", "output": "the text" });
     assert_eq!(
         sent.body["input"],
-        json!([{ "role": "user", "content": "hi" }, reasoning, call, result])
+        json!([{ "type": "message", "role": "user", "content": "hi" }, reasoning, call, result])
     );
     assert_eq!([&sent.body["store"], &sent.body["tools"][0]["strict"]], [false, false]);
     assert_eq!(sent.body["include"], json!(["reasoning.encrypted_content"]));
