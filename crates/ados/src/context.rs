@@ -18,7 +18,8 @@ pub(crate) struct Context {
     pub project: Project,
     home: Option<Home>,
     pub usual_config: Option<PathBuf>,
-    given_config: Option<PathBuf>,
+    /// That of `--config`, as an absolute path.
+    pub given_config: Option<PathBuf>,
     config: OnceCell<Config>,
     sessions: OnceCell<Sessions>,
 }
@@ -45,13 +46,14 @@ impl Context {
             .map(OnceCell::from)
             .unwrap_or_default();
         let project = Project::find(&cwd);
+        let given_config = global.config.map(|path| cwd.join(path));
         Ok(Self {
             json: global.json,
             cwd,
             project,
             home,
             usual_config,
-            given_config: global.config,
+            given_config,
             config,
             sessions: OnceCell::new(),
         })
@@ -80,6 +82,12 @@ impl Context {
 
     pub(crate) fn sessions(&self) -> Result<&Sessions> {
         once(&self.sessions, || Ok(Sessions::open(self.home()?.clone())?))
+    }
+
+    /// For a command that can do without the store, and so must not make one.
+    pub(crate) fn sessions_if_any(&self) -> Option<&Sessions> {
+        self.home.as_ref().filter(|home| home.database().exists())?;
+        self.sessions().ok()
     }
 
     pub(crate) fn workspace(&self) -> Result<Workspace> {

@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod console;
 mod context;
+mod detaching;
 mod error;
 mod log_file;
 mod models;

@@ -3,16 +3,16 @@
 use std::cell::RefCell;
 use std::path::Path;
 use std::process::{self, ExitCode};
-use std::thread;
+use std::{iter, thread};
 
 use ados_repair::memory::Replay;
 use ados_repair::propose::{ModelProposer, ModelSettings, Proposer, Rules};
 use ados_repair::{Options, Setup, Worker};
-use ados_session::Signals;
+use ados_session::{PAUSE, RESUME, Signals};
 
 use crate::context::Context;
 use crate::error::{CliError, Result};
-use crate::{agent, models, view};
+use crate::{agent, models, output, view};
 
 /// Checks the config and the model's settings, before anything is stored or run.
 pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<Setup> {
@@ -51,21 +51,38 @@ pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<
 }
 
 pub(crate) fn work(worker: Worker<'_>, setup: Setup, context: &Context) -> Result<ExitCode> {
-    leave_on_signal(&worker, context)?;
+    obey_signals(&worker, context)?;
     view::repair::report(&worker.work(setup)?, context)
 }
 
 /// An interrupted worker simply exits, between writes. Its events hold all that the next one needs.
-pub(crate) fn leave_on_signal(worker: &Worker<'_>, context: &Context) -> Result<()> {
-    let mut signals = Signals::catch_unless_ignored(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP])?;
-    let (writing, id, json) = (worker.writing(), worker.repair().session.id.clone(), context.json);
+pub(crate) fn obey_signals(worker: &Worker<'_>, context: &Context) -> Result<()> {
+    let (pause, resume) = (PAUSE.as_raw(), RESUME.as_raw());
+    let mut signals =
+        Signals::catch_unless_ignored(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, pause, resume])?;
+    let (brake, json) = (worker.brake(), context.json);
     thread::spawn(move || {
-        let Ok(signal) = signals.wait() else { return };
-        let _writing = writing.lock();
-        let hint =
-            format!("`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back");
-        CliError::new(format!("repair {id} was interrupted")).with_hint(hint).report(json);
-        process::exit(128 + signal);
+        let id = &brake.id;
+        let leave = |signal| {
+            let hint = format!(
+                "`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back"
+            );
+            CliError::new(format!("repair {id} was interrupted")).with_hint(hint).report(json);
+            process::exit(128 + signal);
+        };
+        while let Ok(signal) = signals.wait() {
+            if signal == pause {
+                let paused = brake.pause(|| {
+                    output::note(format_args!("paused; `ados resume {id}` lets it go on"));
+                    let mut later = iter::from_fn(|| signals.wait().ok());
+                    later.find(|&signal| signal != pause).filter(|&it| it != resume).map(leave);
+                });
+                paused.unwrap_or_else(|error| output::note(format_args!("cannot pause: {error}")));
+            } else if signal != resume {
+                let _held = brake.hold();
+                leave(signal);
+            }
+        }
     });
     Ok(())
 }

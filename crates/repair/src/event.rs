@@ -21,6 +21,11 @@ pub enum Event {
         options: Options,
         environment: String,
     },
+    /// The next worker will run in the background, in this child session.
+    Detached {
+        terminal: String,
+        options: Options,
+    },
     /// The worker leaves, to wait for approval.
     Paused {
         checkpoint: Option<String>,

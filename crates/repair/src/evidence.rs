@@ -127,8 +127,8 @@ pub fn telling_run(sessions: &Sessions, session: Session) -> Result<Session> {
     if session.kind == Kind::Run {
         return Ok(session);
     }
-    let latest = sessions.runs_of(&session)?.pop().unwrap_or_else(|| session.clone());
     let repair = Repair::open(sessions, session)?;
+    let latest = repair.runs()?.pop().unwrap_or_else(|| repair.session.clone());
     let failure = repair.history.states.iter().rfind(|state| !state.passed);
     Ok(failure.and_then(|failure| sessions.get(&failure.run).ok()).unwrap_or(latest))
 }

@@ -32,6 +32,8 @@ pub struct History {
     pub conclusion: Option<Conclusion>,
     pub revert_refused: Option<String>,
     pub undone: bool,
+    /// The sessions that its workers had in the background, oldest first.
+    pub terminals: Vec<String>,
     pub(crate) kept: bool,
     /// A digest of the latest worker's variables.
     pub(crate) environment: Option<String>,
@@ -96,6 +98,10 @@ impl History {
             Event::Working { options, environment } => {
                 (self.options, self.environment, self.paused_at) =
                     (options, Some(environment), None);
+            }
+            Event::Detached { terminal, options } => {
+                self.terminals.push(terminal);
+                self.options = options;
             }
             Event::Paused { checkpoint } => self.paused_at = checkpoint,
             Event::Unsettled => {

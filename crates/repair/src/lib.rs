@@ -16,6 +16,7 @@ mod judge;
 pub mod memory;
 mod narrowing;
 mod orders;
+mod pausing;
 pub mod propose;
 mod proposing;
 mod repair;
@@ -32,6 +33,7 @@ pub use event::{
     Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict,
 };
 pub use history::{Attempt, History};
+pub use pausing::Brake;
 pub use repair::Repair;
 pub use report::{Edits, Report};
 pub use reproducing::logged_errors;

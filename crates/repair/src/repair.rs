@@ -43,6 +43,13 @@ impl<'a> Repair<'a> {
         Ok(self.workspace()?.patch(&changes)?)
     }
 
+    /// Its child sessions but for its own terminals, oldest first.
+    pub fn runs(&self) -> Result<Vec<Session>> {
+        let mut runs = self.sessions.runs_of(&self.session)?;
+        runs.retain(|run| !self.history.terminals.contains(&run.id));
+        Ok(runs)
+    }
+
     pub fn patch_of(&self, number: usize) -> Result<Vec<u8>> {
         let changes = self.history.changes(|attempt| attempt.number == number);
         if changes.is_empty() {

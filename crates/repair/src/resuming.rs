@@ -64,7 +64,7 @@ impl Worker<'_> {
     /// A dead worker's run ends by itself, but must have done so before the files change again.
     pub(crate) fn end_earlier_runs(&mut self) -> Result<()> {
         let sessions = self.repair.sessions;
-        let runs = sessions.runs_of(&self.repair.session)?;
+        let runs = self.repair.runs()?;
         let unfinished = |run: &&Session| {
             !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost)
         };

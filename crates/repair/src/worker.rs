@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ados_redact::Redactor;
 use ados_session::{Ownership, Sessions, Settings};
-use ados_store::{Filter, Kind, NewSession, Reason, Session, State, Status};
+use ados_store::{Command, Filter, Kind, NewSession, Reason, Session, State, Status};
 use ados_tools::orders::{Agent, Audience};
 use ados_workspace::{RepairLock, Workspace};
 
@@ -21,9 +21,9 @@ pub struct Worker<'a> {
     pub(crate) workspace: Workspace,
     pub(crate) front: &'a mut dyn Front,
     pub(crate) redactor: Redactor,
-    /// Held while the project's files are being written.
-    pub(crate) writing: Arc<Mutex<()>>,
-    ownership: Ownership,
+    /// Held while files or the state are written, and passed after each event. See [`crate::Brake`].
+    pub(crate) gate: Arc<Mutex<()>>,
+    pub(crate) ownership: Arc<Ownership>,
     _project: RepairLock,
 }
 
@@ -136,8 +136,8 @@ impl<'a> Worker<'a> {
             workspace,
             front,
             redactor,
-            writing: Arc::default(),
-            ownership,
+            gate: Arc::default(),
+            ownership: Arc::new(ownership),
             _project: project,
         })
     }
@@ -146,9 +146,19 @@ impl<'a> Worker<'a> {
         &self.repair
     }
 
-    /// Whoever ends this process early takes this first, so that no edit is left half made.
-    pub fn writing(&self) -> Arc<Mutex<()>> {
-        Arc::clone(&self.writing)
+    /// Leaves the repair to the worker that `command` will become, and gives the session to run it in.
+    pub fn hand_over(mut self, options: Options, command: Command) -> Result<Session> {
+        let session = &self.repair.session;
+        let (parent, watch) = (Some(session.id.clone()), Default::default());
+        let new = NewSession { parent, command, watch, ..like(session) };
+        let terminal = self.repair.sessions.create(&new)?;
+        let options = self.without_secrets(options);
+        self.record(Event::Detached { terminal: terminal.id.clone(), options })?;
+        Ok(terminal)
+    }
+
+    fn without_secrets(&self, options: Options) -> Options {
+        Options { hint: options.hint.map(|hint| self.redactor.redact(&hint).into()), ..options }
     }
 
     /// Answers for the proposal that awaits approval.
@@ -165,7 +175,7 @@ impl<'a> Worker<'a> {
             return Err(Error::Ended(self.repair.session.id));
         }
         self.publish(State::Running, None)?;
-        setup.options.hint = setup.options.hint.map(|hint| self.redactor.redact(&hint).into());
+        setup.options = self.without_secrets(setup.options);
         self.resume(setup.options.clone())?;
         // With so few runs, they are better spent on an attempt.
         let may_confirm = setup.run_limit() / setup.passes() > 2;
@@ -212,12 +222,13 @@ impl<'a> Worker<'a> {
 
     pub(crate) fn record(&mut self, event: Event) -> Result<()> {
         self.repair.record(&event)?;
+        drop(self.gate.lock());
         self.front.show(&event, &self.repair);
         Ok(())
     }
 
     pub(crate) fn write<T>(&self, action: impl FnOnce(&Workspace) -> T) -> T {
-        let _writing = self.writing.lock();
+        let _held = self.gate.lock();
         action(&self.workspace)
     }
 
@@ -227,7 +238,7 @@ impl<'a> Worker<'a> {
     }
 
     pub(crate) fn publish_status(&mut self, status: &Status) -> Result<()> {
-        let store = self.repair.sessions.store();
+        let (store, _held) = (self.repair.sessions.store(), self.gate.lock());
         self.ownership.publish(store, status)?;
         self.repair.session = store.get(&self.repair.session.id)?;
         Ok(())

@@ -50,13 +50,17 @@ pub(crate) enum Stdin {
 impl Sessions {
     /// Starts the session with nobody attached. Returns once it is running.
     pub fn start_detached(&self, session: &Session, settings: &Settings) -> Result<()> {
-        let company = Company {
-            view: None,
-            size: None,
-            stdin: Stdin::Terminal,
-            attended: false,
-            ends_with_launcher: false,
-        };
+        self.start_alone(session, settings, Stdin::Terminal)
+    }
+
+    /// The same, for a command that must never wait for someone to type.
+    pub fn start_without_input(&self, session: &Session, settings: &Settings) -> Result<()> {
+        self.start_alone(session, settings, Stdin::Empty)
+    }
+
+    fn start_alone(&self, session: &Session, settings: &Settings, stdin: Stdin) -> Result<()> {
+        let company =
+            Company { view: None, size: None, stdin, attended: false, ends_with_launcher: false };
         self.launch(session, settings, &company).map(drop)
     }
 

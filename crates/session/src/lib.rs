@@ -30,7 +30,7 @@ pub use launch::{KEEPER_ARGUMENT, LAST_LOOK_ARGUMENT, Settings};
 pub use owner::Ownership;
 pub use process::member::Member;
 pub use protocol::ScreenText;
-pub use sessions::Sessions;
+pub use sessions::{PAUSE, RESUME, Sessions};
 pub use signals::{Signals, die_of_interrupt, signal_name};
 pub use terminal::keys::Key;
 pub use unattended::Ending;

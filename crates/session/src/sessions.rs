@@ -27,6 +27,10 @@ const ENDS_WITHIN: Duration = Duration::from_secs(20);
 /// The last screen of a session with no keeper is drawn again from this much of its log.
 const REPLAYED: u64 = 4 << 20;
 
+/// What a repair's worker is sent.
+pub const PAUSE: Signal = Signal::USR1;
+pub const RESUME: Signal = Signal::USR2;
+
 pub struct Sessions {
     home: Home,
     store: Store,
@@ -137,6 +141,26 @@ impl Sessions {
         self.signal_owner(repair, Signal::TERM)
     }
 
+    /// Asks a repair's worker to pause or to go on, and returns when it has.
+    pub fn set_paused(&self, repair: &Session, paused: bool) -> Result<()> {
+        let is_paused = |session: &Session| session.status.reason == Some(Reason::User);
+        let (signal, action) = if paused { (PAUSE, "pause") } else { (RESUME, "resume") };
+        let owner =
+            repair.status.owner.as_ref().ok_or_else(|| Error::wrong_state(action, repair))?;
+        let (watch, deadline) = (Watch::new(&self.folder(repair)), Instant::now() + ENDS_WITHIN);
+        if is_paused(repair) != paused {
+            process::signal(owner, signal);
+        }
+        loop {
+            match self.get(&repair.id)? {
+                now if is_paused(&now) == paused => return Ok(()),
+                now if now.status.owner.is_none() => return Err(Error::wrong_state(action, &now)),
+                _ if Instant::now() > deadline => return Err(no_response(repair)),
+                _ => watch.sleep(Duration::from_millis(20)).doing("wait for the session")?,
+            };
+        }
+    }
+
     /// Deletes a session that isn't live, with its runs and logs.
     pub fn remove(&self, session: &Session) -> Result<()> {
         let runs = self.runs_of(session)?;
@@ -197,10 +221,7 @@ impl Sessions {
         let deadline = Instant::now() + ENDS_WITHIN;
         while Vacancy::find(&self.folder(session)).doing("check on the session")?.is_none() {
             if Instant::now() > deadline {
-                return Err(Error::Refused(format!(
-                    "the process that owns session {} does not respond",
-                    session.id
-                )));
+                return Err(no_response(session));
             }
             watch.sleep(Duration::from_millis(20)).doing("wait for the session")?;
         }
@@ -217,7 +238,10 @@ impl Sessions {
     fn checked(&self, session: Session) -> Result<Session> {
         let needs_owner = |session: &Session| match session.kind {
             Kind::Run => session.status.state.is_live(),
-            Kind::Repair => session.status.state == State::Running,
+            Kind::Repair => {
+                session.status.state == State::Running
+                    || session.status.reason == Some(Reason::User)
+            }
         };
         if !needs_owner(&session) {
             return Ok(session);
@@ -259,4 +283,8 @@ impl Sessions {
         }
         Ok(screen.text())
     }
+}
+
+fn no_response(session: &Session) -> Error {
+    Error::Refused(format!("the process that owns session {} does not respond", session.id))
 }

@@ -68,7 +68,7 @@ impl Home {
         Ok(path)
     }
 
-    pub(crate) fn database(&self) -> PathBuf {
+    pub fn database(&self) -> PathBuf {
         self.0.join("ados.db")
     }
 

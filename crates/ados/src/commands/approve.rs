@@ -21,7 +21,7 @@ pub(super) fn decide(id: &str, approved: bool, context: &Context) -> Result<Exit
     let mut progress = Progress::new(Approval::Ask);
     let mut worker = Worker::take_up(context.sessions()?, &session, &mut progress)?;
     if approved && worker.repair().session.status.state.has_ended() {
-        working::leave_on_signal(&worker, context)?;
+        working::obey_signals(&worker, context)?;
         view::repair::report(&worker.keep_progress()?, context)?;
         return Ok(ExitCode::SUCCESS);
     }

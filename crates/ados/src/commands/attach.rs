@@ -3,10 +3,10 @@ use std::process::ExitCode;
 use ados_session::relay::Parting;
 
 use crate::arguments::SessionArgument;
-use crate::console;
 use crate::context::Context;
 use crate::error::Result;
 use crate::view::session::report_change;
+use crate::{console, detaching};
 
 #[derive(clap::Args)]
 #[command(after_help = "Ctrl-\\ detaches, unless the config sets another `detach_key`.")]
@@ -20,8 +20,9 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (sessions, session) = (context.sessions()?, context.session(&args.session.id)?);
+    let terminal = detaching::terminal_of(session.clone(), context)?;
     let parting = console::join(context, &session, |console| {
-        sessions.attach(&session, args.read_only, console)
+        sessions.attach(&terminal, args.read_only, console)
     })?;
     let exit = console::conclude(&session, &parting);
     report_change(context, &session)?;

@@ -11,7 +11,7 @@ use crate::arguments::{self, CommandArguments};
 use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::progress::{Approval, Progress};
-use crate::{log_file, working};
+use crate::{detaching, log_file, working};
 
 const EXIT_STATUS: &str = "\
 Exits 0 if the command passes in the end, 1 if not, 2 for bad usage or set-up, and 3 when paused for approval.";
@@ -28,6 +28,9 @@ pub(crate) struct Args {
     /// Show the first proposal and pause
     #[arg(long)]
     dry_run: bool,
+    /// Work in the background: print the repair's id and return
+    #[arg(long)]
+    detach: bool,
     /// Use memory and rules only
     #[arg(long, conflicts_with = "model")]
     no_model: bool,
@@ -89,6 +92,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
             return Err(CliError::new("no command was given").with_hint(NO_COMMAND));
         }
     };
+    if args.detach {
+        let flags = [(args.yes, "--yes"), (args.dry_run, "--dry-run")];
+        let flags: Vec<_> =
+            flags.into_iter().filter_map(|(set, flag)| set.then_some(flag)).collect();
+        return detaching::detach(worker, setup.options, &flags, context);
+    }
     working::work(worker, setup, context)
 }
 

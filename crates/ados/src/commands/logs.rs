@@ -8,12 +8,13 @@ use serde_json::json;
 
 use crate::arguments::SessionArgument;
 use crate::context::Context;
+use crate::detaching;
 use crate::error::{CliError, Result};
 use crate::output;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "For a repair, prints its latest run. With --json, `cursor` is where the next read goes on."
+    after_help = "For a repair, prints its latest run, or its progress if it was detached. With --json, `cursor` is where the next read goes on."
 )]
 pub(crate) struct Args {
     #[command(flatten)]
@@ -45,7 +46,7 @@ type Print<'a> = &'a mut dyn FnMut(&[u8]) -> io::Result<()>;
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let sessions = context.sessions()?;
-    let mut session = context.session(&args.session.id)?;
+    let mut session = detaching::terminal_of(context.session(&args.session.id)?, context)?;
     if session.kind == Kind::Repair {
         session = sessions.runs_of(&session)?.pop().unwrap_or(session);
     }

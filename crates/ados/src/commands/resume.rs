@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use ados_store::Reason;
+use ados_store::{Kind, Reason};
 
 use crate::arguments::SessionArgument;
 use crate::context::Context;
@@ -17,6 +17,9 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
             ados_session::Error::WrongState { action: "resume", session: session.into() }.into()
         );
     }
-    context.sessions()?.keeper(&session, "resume")?.resume()?;
+    match session.kind {
+        Kind::Run => context.sessions()?.keeper(&session, "resume")?.resume()?,
+        Kind::Repair => context.sessions()?.set_paused(&session, false)?,
+    }
     report_change(context, &session)
 }

@@ -13,7 +13,7 @@ use crate::working;
 pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> {
     let mut progress = Progress::new(Approval::Never);
     let worker = Worker::take_up(context.sessions()?, &context.session(&args.id)?, &mut progress)?;
-    working::leave_on_signal(&worker, context)?;
+    working::obey_signals(&worker, context)?;
     let (repair, files) = worker.undo()?;
     let (id, lasting) = (&repair.session.id, repair.history.lasting());
     if context.json {

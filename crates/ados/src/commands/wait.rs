@@ -9,6 +9,7 @@ use serde::Serialize;
 
 use crate::arguments::{self, SessionArgument};
 use crate::context::Context;
+use crate::detaching;
 use crate::error::Result;
 use crate::output::{self, safe};
 use crate::view::session::{SessionJson, TIMED_OUT, describe_stop, next_step, standing};
@@ -45,7 +46,12 @@ struct WaitJson<'a> {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (sessions, session) = (context.sessions()?, context.session(&args.session.id)?);
-    if session.kind == Kind::Repair && (args.pattern.is_some() || args.error) {
+    let reads_output = args.pattern.is_some() || args.error;
+    let watched = match reads_output {
+        true => detaching::terminal_of(session.clone(), context)?,
+        false => session.clone(),
+    };
+    if reads_output && watched.kind == Kind::Repair {
         return Err(ados_session::Error::NoTerminal {
             action: "watch the output of",
             id: session.id,
@@ -65,12 +71,16 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         diagnosis.has_error()
     };
     let error = if args.error { Some(&mut has_error as _) } else { None };
-    let waited = sessions.wait(
-        &session,
+    let mut waited = sessions.wait(
+        &watched,
         Until { pattern: args.pattern, error, since: args.since, timeout: args.timeout },
     )?;
 
+    if watched.id != session.id {
+        waited.session = sessions.get(&session.id)?;
+    }
     let Waited { session, woke, needs_input, matched, cursor } = &waited;
+    detaching::see_off(session, context)?;
     if context.json {
         let session = SessionJson::new(session, *needs_input);
         output::json(&WaitJson {

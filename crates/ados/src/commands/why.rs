@@ -7,16 +7,16 @@ use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use crate::view;
 use ados_debug::Snapshot;
 use ados_diagnose::{Diagnosis, Options};
-use ados_repair::evidence;
+use ados_repair::{evidence, memory};
 use ados_store::{Reason, Session};
 use serde::Serialize;
 
 use crate::context::Context;
 use crate::error::Result;
-use crate::{log_file, output};
+use crate::view::memory::{EntryJson, describe_similar};
+use crate::{log_file, output, view};
 
 /// In JSON. Text has its budget.
 const MOST_SNAPSHOTS: usize = 8;
@@ -32,10 +32,11 @@ pub(crate) struct Args {
 }
 
 #[derive(Serialize)]
-struct WhyJson {
+struct WhyJson<'a> {
     #[serde(flatten)]
     diagnosis: Diagnosis,
     snapshots: Vec<Snapshot>,
+    similar: Vec<EntryJson<'a>>,
 }
 
 pub(crate) fn run(Args { source, budget }: Args, context: &Context) -> Result<ExitCode> {
@@ -49,13 +50,19 @@ pub(crate) fn run(Args { source, budget }: Args, context: &Context) -> Result<Ex
         }
         _ => log_file::diagnose(&source, budget, context)?,
     };
+    let similar = context
+        .sessions_if_any()
+        .and_then(|sessions| memory::similar_to(sessions.store(), &diagnosis).ok())
+        .unwrap_or_default();
     if context.json {
         snapshots.truncate(MOST_SNAPSHOTS);
-        output::json(&WhyJson { diagnosis, snapshots })?;
+        output::json(&WhyJson { diagnosis, snapshots, similar: EntryJson::list(&similar) })?;
     } else {
         // The log has first call on most of the room.
         let room = budget.saturating_sub(diagnosis.render(budget / 5 * 3).len());
-        let state = view::snapshot::evidence(&snapshots, &context.cwd, room);
+        let similar = describe_similar(&similar, room.min(budget / 5));
+        let state =
+            view::snapshot::evidence(&snapshots, &context.cwd, room - similar.len()) + &similar;
         output::exact((diagnosis.render(budget.saturating_sub(state.len())) + &state).as_bytes())?;
     }
     Ok(ExitCode::SUCCESS)

@@ -82,3 +82,17 @@ pub(crate) fn describe(entry: &Entry) -> String {
         brief(&lesson.summary, 120),
     )
 }
+
+/// Plain text of at most `room` bytes, a line for each entry that fits.
+pub(crate) fn describe_similar(entries: &[Entry], room: usize) -> String {
+    let mut text = String::new();
+    for Entry { id, standing, entry: lesson, .. } in entries {
+        let title = if text.is_empty() { "\nin memory (`ados memory ls --diff`):\n" } else { "" };
+        let (summary, error) = (brief(&lesson.summary, 90), brief(&lesson.error.message, 70));
+        let line = format!("{title}  {id} {standing}: {summary} (for: {error})\n");
+        if text.len() + line.len() <= room {
+            text += &line;
+        }
+    }
+    text
+}

@@ -136,6 +136,7 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
             (Some(Reason::Approval), Some(attempt)) => {
                 format!("{WARY}paused{WARY:#}: attempt {} awaits approval", attempt.number)
             }
+            (Some(Reason::User), _) => format!("{WARY}paused{WARY:#} on request"),
             (Some(_), _) => format!("{WARY}paused{WARY:#}: the repair was interrupted"),
             (None, _) => format!("at work: {} so far", count(history.runs as usize, "run")),
         };
@@ -176,13 +177,15 @@ fn next_steps(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Ve
     let (history, id) = (&repair.history, &repair.session.id);
     let is_unfixed = report.verdict.is_some_and(|verdict| !verdict.passes());
     let is_paused = repair.session.status.state == State::Paused;
-    let awaits = is_paused && history.awaiting_approval().is_some();
+    let is_frozen = repair.session.status.reason == Some(Reason::User);
+    let awaits = is_paused && !is_frozen && history.awaiting_approval().is_some();
     let has_progress = history.attempts.iter().any(|attempt| attempt.is_kept());
     let first_failure = history.states.first().filter(|_| report.verdict == Some(Verdict::Flaky));
     let commands = [
         (awaits, "approve", "apply the proposal and go on"),
         (awaits, "reject", "pass it over and go on"),
-        (is_paused && !awaits, "fix", "go on"),
+        (is_paused && !awaits && !is_frozen, "fix", "go on"),
+        (is_frozen, "resume", "go on"),
         (
             report.verdict == Some(Verdict::Partial) && report.edits != Edits::Applied,
             "approve",

@@ -2,7 +2,10 @@
 
 mod agent;
 mod attach;
+mod background;
 mod checkpoint;
+mod commands;
+mod dear;
 mod example;
 mod gc;
 mod hosts;
@@ -10,6 +13,7 @@ mod input;
 mod interruptions;
 mod local_model;
 mod logs;
+mod memory;
 mod model;
 mod models;
 mod orders;

@@ -258,7 +258,9 @@ impl Keeper {
         if self.clients.iter().all(|client| client.view.is_none())
             && !is_with_model(&self.folder, &self.session.status)
         {
-            self.notifier.notify(&self.session);
+            // The one child that nobody watches is a detached repair's terminal.
+            let repair = self.session.parent.as_ref().and_then(|id| self.store.get(id).ok());
+            self.notifier.notify(repair.as_ref().unwrap_or(&self.session));
         }
     }
 

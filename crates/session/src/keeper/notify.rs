@@ -27,6 +27,7 @@ impl Notifier {
         let Some(command) = &self.command else { return };
         let status = &session.status;
         let facts = [
+            ("ADOS_SESSION", Some(session.id.clone())),
             ("ADOS_NAME", session.name.clone()),
             ("ADOS_COMMAND", Some(session.command.to_string())),
             ("ADOS_STATE", Some(status.state.to_string())),

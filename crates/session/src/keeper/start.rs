@@ -106,7 +106,11 @@ fn set_up(launch: &Launch, prepare: Prepare) -> Result<Keeper> {
     Ok(Keeper {
         life: Life::new(command, session.timeout),
         notifier: Notifier::new(
-            launch.settings.notify.clone().filter(|_| session.parent.is_none()),
+            launch
+                .settings
+                .notify
+                .clone()
+                .filter(|_| session.parent.is_none() || launch.view.is_none()),
         ),
         ownership: Some(ownership),
         last_traffic: Instant::now(),
