@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use ados_repair::{Options, Repair, Worker};
 use ados_session::{Until, Woke};
-use ados_store::{Command, Kind, Reason, Session};
+use ados_store::{Command, Kind, Session, State};
 use regex::Regex;
 
 use crate::context::Context;
@@ -61,8 +61,7 @@ pub(crate) fn terminal_of(session: Session, context: &Context) -> Result<Session
 /// A worker says that the repair has ended or awaits approval just before it lets go of the
 /// project. This returns once it has, so that the next command finds the project free.
 pub(crate) fn see_off(repair: &Session, context: &Context) -> Result<()> {
-    let status = &repair.status;
-    let is_leaving = status.state.has_ended() || status.reason == Some(Reason::Approval);
+    let is_leaving = repair.status.state != State::Created && repair.status.owner.is_none();
     if repair.kind == Kind::Repair && is_leaving {
         let terminal = terminal_of(repair.clone(), context)?;
         let until = Until { timeout: Some(PATIENCE), ..Until::default() };

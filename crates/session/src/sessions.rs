@@ -239,8 +239,7 @@ impl Sessions {
         let needs_owner = |session: &Session| match session.kind {
             Kind::Run => session.status.state.is_live(),
             Kind::Repair => {
-                session.status.state == State::Running
-                    || session.status.reason == Some(Reason::User)
+                session.status.state == State::Running || session.status.owner.is_some()
             }
         };
         if !needs_owner(&session) {
