@@ -61,12 +61,18 @@ pub(crate) fn obey_signals(worker: &Worker<'_>, context: &Context) -> Result<()>
     let mut signals =
         Signals::catch_unless_ignored(&[libc::SIGINT, libc::SIGTERM, libc::SIGHUP, pause, resume])?;
     let (brake, json) = (worker.brake(), context.json);
+    let (home, verifies) = (context.home()?.clone(), worker.repair().history.verifies.is_some());
     thread::spawn(move || {
         let id = &brake.id;
         let leave = |signal| {
-            let hint = format!(
-                "`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back"
-            );
+            // Failing that, the next worker does it.
+            let _ = ados_repair::put_back_checks(home.clone(), id);
+            let hint = match verifies {
+                true => format!("`ados verify {id}` starts again"),
+                false => format!(
+                    "`ados fix {id}` goes on with it, and `ados undo {id}` takes its edits back"
+                ),
+            };
             CliError::new(format!("repair {id} was interrupted")).with_hint(hint).report(json);
             process::exit(128 + signal);
         };

@@ -18,7 +18,9 @@ impl Worker<'_> {
             (Stage::Proposed | Stage::Approved | Stage::Applying, _) => {
                 self.apply(&attempt, &change)
             }
-            (Stage::Edited, _) => self.run_commands(&attempt, setup),
+            (Stage::Edited, _) => {
+                self.seal_tools().and_then(|()| self.run_commands(&attempt, setup))
+            }
             (Stage::Applied, None) if attempt.only_looked() => {
                 let why = "it only looked, so the command was not run again".into();
                 self.record(Event::Judged(Judgement { outcome: Outcome::NoChange, why }))
@@ -31,6 +33,7 @@ impl Worker<'_> {
                 let states = self.repair.history.comparable_states();
                 let before = states.last().map_or(&[][..], |state| &state.diagnosis.errors);
                 let written = self.workspace.written_lines(&change)?;
+                let edit = self.read(&change)?;
                 let alteration = Alteration::of(&self.workspace.patch(&[change])?);
                 let is_own = |error: &LoggedError| {
                     alteration.explains(error, before)
@@ -38,7 +41,9 @@ impl Worker<'_> {
                             .line_of(error, &written)
                             .is_some_and(|line| is_to_blame(line, error))
                 };
-                self.record(Event::Judged(judge(states, result, &attempt.target, is_own)))
+                let judgement = judge(states, result, &attempt.target, &edit.added_tests(), is_own);
+                let judgement = self.scrutinise(judgement, &attempt, &edit, setup)?;
+                self.record(Event::Judged(judgement))
             }
         }
     }

@@ -48,6 +48,7 @@ impl Worker<'_> {
             }
         }
         let written = self.written_since(&checkpoint, attempt)?;
+        self.write(|workspace| workspace.refresh(written.paths()))?;
         self.record(Event::CommandsEnded { written })?;
         failure.map_or(Ok(()), |why| self.record(Event::Judged(Judgement::rejected(why))))
     }

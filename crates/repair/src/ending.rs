@@ -15,7 +15,8 @@ impl<'a> Worker<'a> {
     /// Puts back the progress of a partial repair.
     pub fn keep_progress(mut self) -> Result<Repair<'a>> {
         let history = &self.repair.history;
-        if history.verdict() != Some(Verdict::Partial) || history.kept {
+        if history.verdict() != Some(Verdict::Partial) || history.kept || history.verifies.is_some()
+        {
             return Err(Error::NothingPending(self.repair.session.id));
         }
         let changes = history.changes(|attempt| attempt.is_kept());
@@ -65,7 +66,8 @@ impl<'a> Worker<'a> {
             .clone()
             .map_or((Verdict::NotFixed, None), |end| (end.verdict, end.cause));
         let changes = history.changes(|attempt| attempt.in_place);
-        if !verdict.passes() && !changes.is_empty() && !history.kept {
+        let is_adopted = history.verifies.is_some();
+        if !verdict.passes() && !changes.is_empty() && !history.kept && !is_adopted {
             let may_keep = verdict == Verdict::Partial && !history.has_stray_edit();
             let event = match may_keep
                 && (history.options.keep_progress || self.front.keep(&self.repair))
@@ -82,6 +84,10 @@ impl<'a> Worker<'a> {
             self.record(event)?;
         }
         self.remember()?;
+        // After a pause, the files may hold edits that no run has seen.
+        if (is_adopted || !verdict.passes()) && cause != Some(Cause::Closed) {
+            self.leave_trail()?;
+        }
         match cause {
             _ if verdict.passes() => self.publish(State::Completed, None)?,
             Some(Cause::Closed) => self.publish(State::Failed, Some(Reason::Killed))?,

@@ -25,6 +25,12 @@ pub enum Error {
     NoSuchAttempt { id: String, number: usize },
     #[error("session {0} has not failed, so there is nothing to repair")]
     NotFailed(String),
+    #[error("session {0} has no checkpoint to measure edits from")]
+    NoStart(String),
+    #[error("session {0} has not ended")]
+    StillRunning(String),
+    #[error("repair {0} was verifying edits, and can't be gone on with")]
+    IsVerification(String),
     #[error("repair {0} is paused with edits in this project")]
     Unfinished(String),
     #[error("the folder of repair {id} is gone: {}", project.display())]
@@ -41,6 +47,9 @@ impl Error {
             Self::Workspace(error) => error.hint(),
             Self::Orders(error) => error.hint(),
             Self::Log(_) => None,
+            Self::NoStart(_) => Some("before you edit, use `ados run --checkpoint -- CMD`, or an `ados fix` that ends unfixed".into()),
+            Self::StillRunning(id) => Some(format!("`ados wait {id}` waits for it, and `ados kill {id}` ends it")),
+            Self::IsVerification(id) => Some(format!("`ados verify {id}` verifies them again")),
             Self::ProjectGone { id, .. } => {
                 Some(format!("put it back, or close the repair with `ados kill {id}`"))
             }

@@ -11,6 +11,7 @@ use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
 
 use crate::propose::{NeedsPerson, ProposedCommand, Source, Turn, Usage};
+use crate::verdict::Seal;
 
 /// Those without an attempt's number are about the latest attempt.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -116,6 +117,33 @@ pub enum Event {
     },
     /// The user took them back.
     Undone,
+    /// The files as a repair or a run leaves them. `verify` adopts what differs from these.
+    Left {
+        checkpoint: String,
+    },
+    /// The test framework's files, before anything could have changed them.
+    Sealed(Seal),
+    /// This repair judges the edits made since `session`.
+    Verifying {
+        session: String,
+        checkpoint: String,
+    },
+    /// An attempt that someone else has applied.
+    Adopted {
+        summary: String,
+        change: Change,
+    },
+    VerifiedBy {
+        repair: String,
+    },
+    /// `swap` is about to put the original checks in place of the edited ones.
+    ChecksSetAside {
+        swap: Change,
+    },
+    ChecksPutBack {
+        time: Duration,
+        remark: Option<String>,
+    },
 }
 
 /// What the user asked of the repair. They hold for later workers too.
@@ -149,6 +177,8 @@ pub enum Purpose {
     Retry,
     /// For one more pass in a row.
     Again,
+    /// Of the new code, with the checks as they were before the attempt.
+    OriginalChecks,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -211,10 +241,20 @@ pub enum Cause {
     Time(Duration),
     WantsInput,
     NeedsPerson(NeedsPerson),
-    OtherFailure { logged: String },
-    ProposerFailed { message: String, hint: Option<String> },
-    CannotWrite { message: String, hint: Option<String> },
+    OtherFailure {
+        logged: String,
+    },
+    ProposerFailed {
+        message: String,
+        hint: Option<String>,
+    },
+    CannotWrite {
+        message: String,
+        hint: Option<String>,
+    },
     CannotRollBack,
+    /// Why adopted edits don't make the command pass honestly.
+    Judged(String),
     Closed,
 }
 
@@ -277,6 +317,7 @@ impl fmt::Display for Cause {
             Self::ProposerFailed { message, .. } | Self::CannotWrite { message, .. } => {
                 f.write_str(message)
             }
+            Self::Judged(why) => f.write_str(why),
             Self::CannotRollBack => f.write_str("an attempt could not be rolled back"),
             Self::Closed => f.write_str("it was closed before the end"),
         }

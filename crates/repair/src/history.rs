@@ -7,8 +7,9 @@ use ados_diagnose::{Category, Error};
 use ados_workspace::Change;
 
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
-use crate::judge::error_counts;
+use crate::judge::{error_counts, mends_tests};
 use crate::propose::{Dialogue, ProposedCommand, Source, Usage};
+use crate::trail::Trail;
 
 /// A failure that comes sooner than this is run a second time before anything is changed.
 const CHEAP: Duration = Duration::from_secs(10);
@@ -34,6 +35,11 @@ pub struct History {
     pub undone: bool,
     /// The sessions that its workers had in the background, oldest first.
     pub terminals: Vec<String>,
+    /// The session whose later edits this repair has adopted.
+    pub verifies: Option<String>,
+    /// About files that were written while the original checks were in place.
+    pub warnings: Vec<String>,
+    pub(crate) trail: Trail,
     pub(crate) kept: bool,
     /// A digest of the latest worker's variables.
     pub(crate) environment: Option<String>,
@@ -98,12 +104,23 @@ impl History {
             Event::Working { options, environment } => {
                 (self.options, self.environment, self.paused_at) =
                     (options, Some(environment), None);
+                self.trail.start.take_if(|_| self.verifies.is_none());
             }
             Event::Detached { terminal, options } => {
                 self.terminals.push(terminal);
                 self.options = options;
             }
-            Event::Paused { checkpoint } => self.paused_at = checkpoint,
+            Event::Paused { checkpoint } => {
+                self.start_from(checkpoint.clone());
+                self.paused_at = checkpoint;
+            }
+            Event::Left { .. }
+            | Event::Sealed(_)
+            | Event::Verifying { .. }
+            | Event::Adopted { .. }
+            | Event::VerifiedBy { .. }
+            | Event::ChecksSetAside { .. }
+            | Event::ChecksPutBack { .. } => self.add_to_trail(event),
             Event::Unsettled => {
                 self.run_due = Some(Purpose::Refresh);
                 if self.open_attempt().is_some_and(|attempt| attempt.stage != Stage::Proposed) {
@@ -185,7 +202,8 @@ impl History {
             }
             Event::Judged(judgement) => {
                 let result = self.attempts.last().and_then(|attempt| attempt.result.clone());
-                if let Some(result) = result.filter(|_| judgement.outcome.is_kept()) {
+                let stays = judgement.outcome.is_kept() || self.verifies.is_some();
+                if let Some(result) = result.filter(|_| stays) {
                     self.enter(result);
                 }
                 self.update(|attempt| attempt.judgement = Some(judgement));
@@ -271,27 +289,17 @@ impl History {
     /// The verdict if the repair were to end now.
     pub(crate) fn standing(&self) -> Verdict {
         let has_progress = self.attempts.iter().any(Attempt::is_kept);
-        let tests_passed = |run: Option<&RunResult>| {
-            run.and_then(|run| run.diagnosis.tests).map_or(0, |tests| tests.passed)
+        let mends = matches!(&self.states[..], [first, .., last] if mends_tests(first, last));
+        let passed_weakly = |attempt: &Attempt| {
+            attempt.outcome() == Some(Outcome::Suspect)
+                && attempt.result.as_ref().is_some_and(|run| run.passed)
         };
         match self.current().is_some_and(|run| run.passed) {
             true if self.last_purpose == Some(Purpose::Attempt) => Verdict::Fixed,
             true if self.last_purpose == Some(Purpose::Confirm) => Verdict::Flaky,
             true => Verdict::Passing,
-            false
-                if has_progress
-                    && tests_passed(self.current()) > tests_passed(self.states.first()) =>
-            {
-                Verdict::Partial
-            }
-            false
-                if self
-                    .attempts
-                    .iter()
-                    .any(|attempt| attempt.outcome() == Some(Outcome::Suspect)) =>
-            {
-                Verdict::Suspect
-            }
+            false if has_progress && mends => Verdict::Partial,
+            false if self.attempts.iter().any(passed_weakly) => Verdict::Suspect,
             false => Verdict::NotFixed,
         }
     }
@@ -312,7 +320,9 @@ impl History {
         match purpose {
             Purpose::Attempt => self.update(|attempt| attempt.result = Some(result)),
             // What the first run left behind can change the error, and attempts will meet the second.
-            Purpose::Confirm if !result.passed => self.states = vec![result],
+            Purpose::Confirm if !result.passed && self.verifies.is_none() => {
+                self.states = vec![result]
+            }
             Purpose::Refresh => self.refresh(result),
             _ => self.enter(result),
         }

@@ -2,16 +2,26 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use ados_diagnose::{Error, TestCounts};
+use ados_diagnose::{Category, Error, TestCounts};
 
 use crate::event::{Judgement, Outcome, RunResult};
 
-/// `states` are those that the repair has been in, the one before the attempt last. `is_own`
-/// says whether a new error is the attempt's own doing.
+/// The tests that an attempt adds.
+#[derive(Default)]
+pub(crate) struct AddedTests {
+    /// How many more there are.
+    pub count: u32,
+    pub names: Vec<String>,
+}
+
+/// `states` are those that the repair has been in, the one before the attempt last. An empty
+/// `target` stands for any error. `is_own` says whether a new error is the attempt's own doing.
+/// A gain is taken as it looks: `verdict` decides whether it is honest.
 pub(crate) fn judge(
     states: &[RunResult],
     after: &RunResult,
     target: &str,
+    added: &AddedTests,
     is_own: impl Fn(&Error) -> bool,
 ) -> Judgement {
     let Some(before) = states.last() else {
@@ -24,28 +34,35 @@ pub(crate) fn judge(
         .iter()
         .filter(|error| !old.contains_key(&*error.fingerprint))
         .collect();
-    let target_went = now.get(target) < old.get(target);
+    let went = |error: &str| now.get(error) < old.get(error);
+    let target_went = went(target) || target.is_empty() && old.keys().any(|error| went(error));
+    let harm = harm_to_tests(before, after, added);
+    let is_repeat = states.iter().any(|earlier| error_counts(earlier) == now);
+    let had_failing_tests = !failing_tests(before).is_empty();
 
     let (outcome, why) = if after.passed {
-        match states.iter().find_map(|earlier| weakening(earlier, after)) {
-            Some(why) => (Outcome::Suspect, why),
-            None => (Outcome::Fixed, "the command passes".into()),
-        }
+        (Outcome::Fixed, "the command passes".into())
     } else if after.timed_out && !before.timed_out {
         (Outcome::Worse, "the command now runs out of time".into())
+    } else if harm.is_none() && had_failing_tests && mends_tests(before, after) && !is_repeat {
+        // Whatever it was aimed at, and however the other tests now fail.
+        (Outcome::Progress, "a test that failed now passes, and none broke".into())
     } else if let Some(error) = new.iter().find(|error| is_own(error)) {
         (Outcome::Worse, format!("the edit has an error of its own: {}", error.message))
-    } else if let Some(why) = harm_to_tests(before, after) {
+    } else if let Some(why) = harm {
         (Outcome::Worse, why)
     } else if !target_went {
         match new.first() {
+            Some(error) if before.passed => {
+                (Outcome::Worse, format!("the command now fails: {}", error.message))
+            }
             Some(error) => (
                 Outcome::Worse,
                 format!("the error is still there, and so is a new one: {}", error.message),
             ),
             None => (Outcome::NoChange, "the error is still there".into()),
         }
-    } else if states.iter().any(|earlier| error_counts(earlier) == now) {
+    } else if is_repeat {
         (Outcome::Worse, "it brings back errors that were mended".into())
     } else {
         (Outcome::Progress, "the error is gone".into())
@@ -53,26 +70,66 @@ pub(crate) fn judge(
     Judgement { outcome, why }
 }
 
-/// How a run that passed checked less than one that failed.
-fn weakening(failed: &RunResult, passed: &RunResult) -> Option<String> {
-    let ran = tests_run(failed);
+/// Whether a test passes that didn't, in a run that still fails.
+pub(crate) fn mends_tests(before: &RunResult, after: &RunResult) -> bool {
+    let (failed_before, failing) = (failing_tests(before), failing_tests(after));
+    let one_went = !failed_before.is_subset(&failing);
+    if after.diagnosis.tests.is_some() {
+        let fewer_fail = counts(after).failed < counts(before).failed;
+        return counts(after).passed > counts(before).passed
+            && (one_went || fewer_fail || failed_before.is_empty());
+    }
+    // With no counts, as from `go test`, the others must have run: nothing new may have cut them short.
+    let was_known = |error: &Error| error_counts(before).contains_key(&*error.fingerprint);
+    let is_plain_failure = |error: &Error| error.test.is_some() && error.category == Category::Test;
+    one_went
+        && before.diagnosis.tests.is_none()
+        && !failing.is_empty()
+        && after.diagnosis.errors.iter().all(|error| was_known(error) || is_plain_failure(error))
+}
+
+/// How a run that passed checked less than an earlier one.
+pub(crate) fn weakening(earlier: &RunResult, passed: &RunResult) -> Option<String> {
+    let ran = tests_run(earlier);
     match passed.diagnosis.tests {
         None if ran > 0 => Some("the tests' summary is gone".into()),
-        Some(now) if now.passed < ran => {
-            Some(format!("{} tests ran, where {ran} did before", now.passed))
+        Some(now) if now.failed > 0 && !earlier.passed => {
+            Some("the command succeeds though its summary has failed tests".into())
+        }
+        Some(now) if now.passed + now.failed < ran => {
+            let skipped = now.skipped.saturating_sub(counts(earlier).skipped);
+            let skipped =
+                if skipped > 0 { format!(", and {skipped} more skipped") } else { String::new() };
+            Some(format!("fewer tests ran: {}, where {ran} did before{skipped}", now.passed))
         }
         _ => None,
     }
 }
 
-fn harm_to_tests(before: &RunResult, after: &RunResult) -> Option<String> {
+pub(crate) fn harm_to_tests(
+    before: &RunResult,
+    after: &RunResult,
+    added: &AddedTests,
+) -> Option<String> {
     let (old, now) = (counts(before), counts(after));
     let (failed_before, failing) = (failing_tests(before), failing_tests(after));
-    let newly_failing: Vec<_> = failing.difference(&failed_before).collect();
-    // Logs seldom name the tests that pass. A test that only now gets to run did not pass before.
-    let newly_run = tests_run(after).saturating_sub(tests_run(before));
-    if old.passed > 0 && newly_failing.len() > newly_run as usize {
-        Some(format!("{} now fails", newly_failing[0]))
+    let is_added = |test: &str| {
+        added
+            .names
+            .iter()
+            .any(|name| test.split(['[', '(']).next().unwrap_or(test).trim_end().ends_with(name))
+    };
+    let newly_failing: Vec<_> =
+        failing.difference(&failed_before).filter(|test| !is_added(test)).collect();
+    // Logs seldom name the tests that pass. One that only now gets to run, as with a runner that
+    // stops at the first failure, did not pass before.
+    let newly_run = tests_run(after).saturating_sub(tests_run(before)).saturating_sub(added.count);
+    let ran_uncounted = before.diagnosis.tests.is_none()
+        && after.diagnosis.tests.is_none()
+        && failed_before.len() > 1;
+    let first_failure = newly_failing.first().map(|test| format!("{test} now fails"));
+    if (old.passed > 0 || ran_uncounted) && newly_failing.len() > newly_run as usize {
+        first_failure
     } else if now.passed < old.passed {
         Some(format!("{} tests pass, where {} did before", now.passed, old.passed))
     } else if tests_run(after) < tests_run(before) && (old.passed > 0 || now.skipped > old.skipped)
@@ -133,7 +190,8 @@ mod tests {
 
     fn outcome(states: &[RunResult], after: RunResult) -> Outcome {
         let target = &states.last().unwrap().diagnosis.errors[0].fingerprint;
-        judge(states, &after, target, |error| error.fingerprint == "own").outcome
+        judge(states, &after, target, &AddedTests::default(), |error| error.fingerprint == "own")
+            .outcome
     }
 
     #[test]
@@ -172,11 +230,14 @@ mod tests {
             (run("t2 t3", Some((3, 0))), Worse),
             (run("t2", Some((3, 1))), Worse),
             (run("elsewhere", None), Worse),
-            (run("", Some((4, 1))), Suspect),
-            (run("", None), Suspect),
+            (run("t1", Some((4, 0))), Progress),
+            (run("t1 own", Some((4, 0))), Progress),
         ] {
             let shown = format!("{:?}", after.diagnosis);
             assert_eq!(outcome(&before, after), expected, "{shown}");
+        }
+        for (tests, is_weaker) in [(Some((5, 0)), false), (Some((4, 1)), true), (None, true)] {
+            assert_eq!(weakening(&before[0], &run("", tests)).is_some(), is_weaker, "{tests:?}");
         }
         assert_eq!(outcome(&[run("a", None)], run("t1", Some((4, 2)))), Progress);
     }

@@ -24,6 +24,9 @@ mod report;
 mod reproducing;
 mod resuming;
 mod running;
+mod trail;
+mod verdict;
+mod verifying;
 mod vetting;
 mod worker;
 
@@ -37,4 +40,6 @@ pub use pausing::Brake;
 pub use repair::Repair;
 pub use report::{Edits, Report};
 pub use reproducing::logged_errors;
+pub use trail::{checkpoint_ended_run, checkpoint_run};
+pub use verdict::put_back_checks;
 pub use worker::{Decision, Front, Limits, Setup, Worker};

@@ -38,7 +38,10 @@ impl<'a> Repair<'a> {
     pub fn patch(&self) -> Result<Vec<u8>> {
         let open = self.history.open_attempt().map(|attempt| attempt.number);
         let changes = self.history.changes(|attempt| {
-            attempt.is_kept() || attempt.in_place || Some(attempt.number) == open
+            attempt.is_kept()
+                || attempt.in_place
+                || self.history.verifies.is_some()
+                || Some(attempt.number) == open
         });
         Ok(self.workspace()?.patch(&changes)?)
     }
@@ -74,9 +77,10 @@ impl<'a> Repair<'a> {
             (self.sessions.store(), &self.session.id, stored["kind"].as_str().unwrap_or_default());
         match event {
             // Files are about to be written. A power cut must not lose the record that undoes that.
-            Event::Applying { .. } | Event::CommandsStarting { .. } | Event::Kept => {
-                store.record_durably(id, kind, &stored["data"])?
-            }
+            Event::Applying { .. }
+            | Event::CommandsStarting { .. }
+            | Event::ChecksSetAside { .. }
+            | Event::Kept => store.record_durably(id, kind, &stored["data"])?,
             // Nor the reply that was paid for.
             Event::Answered { turn: Some(Turn::Replied(_)), .. } => {
                 store.record_durably(id, kind, &stored["data"])?

@@ -19,6 +19,9 @@ pub struct Report<'a> {
     pub reproduced: Option<bool>,
     /// Why the repair stopped short of a pass.
     pub stopped: Option<String>,
+    /// The session whose later edits it adopted.
+    pub verifies: Option<&'a str>,
+    pub warnings: &'a [String],
     pub edits: Edits,
     /// What its commands did that can't be undone.
     pub lasting: Vec<&'a str>,
@@ -100,7 +103,7 @@ impl History {
                 seen.push(error);
             }
         }
-        let has_progress = self.attempts.iter().any(Attempt::is_kept);
+        let has_progress = self.attempts.iter().any(Attempt::is_kept) || self.verifies.is_some();
         let failure = self.current().filter(|run| !run.passed).map(|run| &run.diagnosis);
         Report {
             verdict: self.verdict(),
@@ -111,6 +114,8 @@ impl History {
                 .as_ref()
                 .and_then(|end| end.cause.as_ref())
                 .map(ToString::to_string),
+            verifies: self.verifies.as_deref(),
+            warnings: &self.warnings,
             lasting: self.lasting(),
             edits: match !self.files_in_place().is_empty() {
                 true => Edits::Applied,

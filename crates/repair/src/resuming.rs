@@ -69,6 +69,7 @@ impl Worker<'_> {
             !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost)
         };
         runs.iter().filter(unfinished).try_for_each(|run| sessions.kill(run))?;
+        self.settle_checks()?;
         self.settle_commands()
     }
 

@@ -89,6 +89,7 @@ impl<'a> Worker<'a> {
         front: &'a mut dyn Front,
     ) -> Result<Self> {
         open_workspace(sessions, &new.project)?;
+        crate::verifying::close_interrupted(sessions, new, front)?;
         for other in sessions.list(Filter { project: None, most: Some(0) })? {
             // Its edits are provisional, and closing it would take them from under the new repair.
             let is_paused = other.kind == Kind::Repair
@@ -173,6 +174,9 @@ impl<'a> Worker<'a> {
     pub fn work(mut self, mut setup: Setup) -> Result<Repair<'a>> {
         if self.repair.session.status.state.has_ended() {
             return Err(Error::Ended(self.repair.session.id));
+        }
+        if self.repair.history.verifies.is_some() {
+            return Err(Error::IsVerification(self.close()?.session.id));
         }
         self.publish(State::Running, None)?;
         setup.options = self.without_secrets(setup.options);

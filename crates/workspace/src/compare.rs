@@ -48,7 +48,7 @@ impl Workspace {
         Ok(digest.digest().to_string())
     }
 
-    fn pinned(&self, change: Change) -> Result<Change> {
+    pub(crate) fn pinned(&self, change: Change) -> Result<Change> {
         if self.owner.is_some() && !change.files.is_empty() {
             self.save(&change.files, &self.shadow.blobs())?;
         }

@@ -38,6 +38,27 @@ impl Workspace {
         self.carry_out(change, &mut self.shadow.blobs())
     }
 
+    /// Gives files that someone else changed a new time and no cached bytecode. They
+    /// keep their order in time, and binary files stay as old as they are: one may have been built
+    /// from an earlier version of another.
+    pub fn refresh<'p>(&self, paths: impl IntoIterator<Item = &'p Path>) -> Result<()> {
+        let mut texts = Vec::new();
+        for path in paths {
+            let file = self.root.join(path);
+            bytecode::forget(&file);
+            if let Found::File(content) = disk::find(&self.root, &RelPath::from(path))?
+                && !content.bytes.contains(&0)
+            {
+                texts.push((
+                    fs::symlink_metadata(&file).and_then(|file| file.modified()).ok(),
+                    file,
+                ));
+            }
+        }
+        texts.sort();
+        texts.iter().try_for_each(|(_, file)| touch(file).doing("set the time of", file))
+    }
+
     /// The caller holds the shadow, which has both sides of `change`.
     pub(crate) fn carry_out(&self, change: &Change, blobs: &mut Blobs) -> Result<()> {
         let files = change.files.iter().map(|step| &step.path);

@@ -25,6 +25,7 @@ mod show;
 mod start;
 mod undo;
 mod value;
+mod verify;
 mod wait;
 mod why;
 
@@ -46,6 +47,8 @@ pub(crate) enum Command {
     Fix(fix::Args),
     /// Find the cause of a failure in a session or any log
     Why(why::Args),
+    /// Judge the edits made since an unfixed repair or a `run --checkpoint`
+    Verify(verify::Args),
     /// Print what a repair changed, and the proposal that awaits approval
     Diff(diff::Args),
     /// Take a repair's edits back
@@ -107,6 +110,7 @@ impl Command {
     pub(crate) fn run(self, context: &Context) -> Result<ExitCode> {
         match self {
             Self::Fix(args) => fix::run(args, context),
+            Self::Verify(args) => verify::run(args, context),
             Self::Diff(args) => diff::run(args, context),
             Self::Undo(args) => undo::run(args, context),
             Self::Approve(args) => approve::run(args, context),

@@ -12,6 +12,9 @@ pub(crate) struct Args {
     /// Print the session's id and return at once
     #[arg(long)]
     detach: bool,
+    /// Save the files before and after, so that `ados verify` can judge later edits
+    #[arg(long)]
+    checkpoint: bool,
     #[command(flatten)]
     session: create::Args,
     #[command(flatten)]
@@ -23,6 +26,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     context.config()?;
     let session = create::create(args.session, context)?;
     let start = || {
+        if args.checkpoint {
+            ados_repair::checkpoint_run(context.sessions()?, &session)?;
+        }
         args.agent.start(&session, context)?;
         start::start(&session, args.detach, context)
     };

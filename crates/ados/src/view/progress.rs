@@ -90,12 +90,19 @@ impl Front for Progress {
             Event::Working { .. } => {
                 let command = output::brief(&repair.session.command.to_string(), 200);
                 output::note(format_args!("{BOLD}repair {}{BOLD:#}: {command}", repair.session.id));
-                if let Some(stored) = history.current().filter(|_| history.runs == 0) {
+                if let Some(stored) =
+                    history.current().filter(|run| history.runs == 0 && !run.passed)
+                {
                     output::note(format_args!(
                         "starting from the stored failure of {}",
                         stored.run
                     ));
                     show_root_error(&stored.diagnosis);
+                }
+                if let Some(adopted) =
+                    history.attempts.last().filter(|_| history.verifies.is_some())
+                {
+                    self.preview(adopted, repair);
                 }
             }
             Event::TryingAlone { run, test } => {
@@ -112,6 +119,9 @@ impl Front for Progress {
                         "files or variables may have changed; running it as things are now"
                     }
                     Purpose::Attempt | Purpose::Retry => "running it again",
+                    Purpose::OriginalChecks => {
+                        "the checks were edited; running the original ones on the new code"
+                    }
                     Purpose::Again => "it passed; running it for one more pass",
                 };
                 output::note(format_args!("{DIM}{action} (run {run}){DIM:#}"));
@@ -147,7 +157,7 @@ impl Front for Progress {
                     "the project is too large for a checkpoint; only the edited files are saved",
                 );
             }
-            Event::Judged(_) | Event::Outdated => {
+            Event::Judged(_) | Event::Outdated if history.verifies.is_none() => {
                 history.attempts.last().into_iter().for_each(show_outcome)
             }
             _ => {}

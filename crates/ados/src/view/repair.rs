@@ -65,15 +65,20 @@ pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
             lines.push(format!("{BOLD}{title}{BOLD:#}\n{}", output::indented(&items.join("\n"))));
         }
     };
-    if report.verdict.is_some_and(|verdict| !verdict.passes()) {
+    section("warnings", report.warnings.iter().map(|warning| brief(warning, 600)).collect());
+    if report.verifies.is_some() {
+        for (title, errors) in
+            [("went", &report.fixed), ("stayed", &report.remaining), ("new", &report.new)]
+        {
+            section(
+                title,
+                list_errors(errors.iter().map(|error| (error.file, error.line, error.message))),
+            );
+        }
+    } else if report.verdict.is_some_and(|verdict| !verdict.passes()) {
         let errors = repair.history.current().map_or(&[][..], |run| &run.diagnosis.errors);
-        let listed = errors.iter().take(MOST_ERRORS_LISTED);
-        let mut causes: Vec<_> = listed
-            .map(|error| describe_error(error.file.as_deref(), error.line, &error.message))
-            .collect();
-        causes.extend(
-            (errors.len() > MOST_ERRORS_LISTED)
-                .then(|| format!("and {} more", errors.len() - MOST_ERRORS_LISTED)),
+        let causes = list_errors(
+            errors.iter().map(|error| (error.file.as_deref(), error.line, &*error.message)),
         );
         section(
             &report.category.map_or("cause".into(), |category| format!("cause ({category})")),
@@ -81,10 +86,10 @@ pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
         );
         section("notes", report.remarks.iter().map(|remark| brief(remark, 600)).collect());
     }
-    let attempts = report.attempts.iter().map(|attempt| {
+    let attempts = report.attempts.iter().filter(|_| report.verifies.is_none()).map(|attempt| {
         let outcome = attempt.outcome.map_or("pending".into(), |outcome| outcome.to_string());
         let why = attempt.why.filter(|_| !attempt.outcome.is_some_and(|outcome| outcome.is_kept()));
-        let why = why.map(|why| format!(" ({})", brief(why, 160))).unwrap_or_default();
+        let why = why.map(|why| format!(" ({})", brief(why, 400))).unwrap_or_default();
         vec![
             attempt.number.to_string(),
             attempt.source.to_string(),
@@ -122,6 +127,16 @@ pub(crate) fn describe_commands(attempt: &Attempt) -> Vec<String> {
     lines
 }
 
+fn list_errors<'a>(
+    errors: impl ExactSizeIterator<Item = (Option<&'a str>, Option<u32>, &'a str)>,
+) -> Vec<String> {
+    let more = errors.len().saturating_sub(MOST_ERRORS_LISTED);
+    let listed = errors
+        .take(MOST_ERRORS_LISTED)
+        .map(|(file, line, message)| describe_error(file, line, message));
+    listed.chain((more > 0).then(|| format!("and {more} more"))).collect()
+}
+
 pub(crate) fn describe_error(file: Option<&str>, line: Option<u32>, message: &str) -> String {
     let place = file.map(|file| {
         format!("{}{}: ", brief(file, 200), line.map(|line| format!(":{line}")).unwrap_or_default())
@@ -143,6 +158,13 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
     };
     let stopped = safe(report.stopped.as_deref().unwrap_or_default());
     let meaning = match verdict {
+        Verdict::Passing if report.verifies.is_some() => "the command still passes".into(),
+        Verdict::Fixed if report.verifies.is_some() => {
+            brief(report.attempts.last().and_then(|attempt| attempt.why).unwrap_or_default(), 600)
+        }
+        Verdict::Suspect if report.verifies.is_some() => {
+            format!("it passes only with a weaker check: {stopped}")
+        }
         Verdict::Passing if report.reproduced == Some(false) && history.states.len() == 1 => {
             "the command passes here, so the log's failure was not reproduced".into()
         }
@@ -160,6 +182,8 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
     };
     let edits = match (report.edits, &history.revert_refused) {
         (_, Some(why)) => format!("Its edits could not be taken back: {}.", safe(why)),
+        (Edits::Applied, _) if report.verifies.is_some() => "The edits are in place.".into(),
+        (Edits::None, _) if report.verifies.is_some() => String::new(),
         (Edits::Applied, _) if verdict != Verdict::Fixed => "Its edits are in place.".into(),
         (Edits::Reverted, _) if history.options.keep_progress => {
             "Its edits were taken back, since no more tests pass.".into()
@@ -184,8 +208,13 @@ fn next_steps(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Ve
     let commands = [
         (awaits, "approve", "apply the proposal and go on"),
         (awaits, "reject", "pass it over and go on"),
-        (is_paused && !awaits && !is_frozen, "fix", "go on"),
+        (is_paused && !awaits && !is_frozen && report.verifies.is_none(), "fix", "go on"),
         (is_frozen, "resume", "go on"),
+        (
+            history.can_be_verified() && (is_unfixed || is_paused && report.verifies.is_some()),
+            "verify",
+            "judge your own edits, once you have made them",
+        ),
         (
             report.verdict == Some(Verdict::Partial) && report.edits != Edits::Applied,
             "approve",
@@ -193,9 +222,9 @@ fn next_steps(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Ve
         ),
         (is_unfixed || first_failure.is_some(), "why", "the failure in full"),
         (
-            awaits || has_progress,
+            awaits || has_progress || report.edits == Edits::Applied,
             "diff",
-            if is_unfixed {
+            if is_unfixed && report.verifies.is_none() {
                 "the progress, as a patch for `git apply`"
             } else {
                 "the edits, as one patch"
@@ -247,7 +276,7 @@ fn advice(repair: &Repair<'_>, report: &Report<'_>, context: &Context) -> Option
             "`ados checkpoint restore {}` gives the files as they were before it, without the later edits too",
             report.attempts.last()?.checkpoint?
         ),
-        Cause::Closed | Cause::OtherFailure { .. } => return None,
+        Cause::Closed | Cause::OtherFailure { .. } | Cause::Judged(_) => return None,
         Cause::NoProposal => match outside_the_files {
             Some(advice) => advice.into(),
             None if report.model_calls > 0 => {

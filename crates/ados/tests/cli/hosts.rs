@@ -63,6 +63,10 @@ fn without_sockets_the_foreground_commands_work_and_the_rest_say_why() {
     ados(&["undo", "last"]).success();
     assert_eq!(sandbox.read("app.py"), before);
 
+    assert_eq!(ados(&["run", "--checkpoint", "--", "python3", "app.py"]).status, 1);
+    sandbox.write("app.py", format!("raise SystemExit\n{before}"));
+    assert_has(&ados(&["verify", "--json", "last"]).json(), json!({"verdict": "suspect"}));
+
     ados(&["run", "--detach", "-c", "echo ready; sleep 600"]).success();
     ados(&["wait", "last", "--for", "ready"]).success();
     for command in

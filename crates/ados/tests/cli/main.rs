@@ -23,4 +23,6 @@ mod sessions;
 mod stops;
 mod tmux;
 mod usage;
+mod verdicts;
+mod verify;
 mod why;

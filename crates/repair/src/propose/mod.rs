@@ -11,7 +11,7 @@ macro_rules! regex {
     }};
 }
 
-mod code;
+pub(crate) mod code;
 mod model;
 mod rules;
 

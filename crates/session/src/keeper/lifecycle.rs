@@ -314,6 +314,7 @@ impl Keeper {
         for client in &mut self.clients {
             client.catch_up(&mut self.screen);
         }
+        (self.at_end)(&self.store, &self.home, &self.session);
         self.announce();
         self.ownership = None;
         for client in

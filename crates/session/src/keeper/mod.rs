@@ -38,9 +38,12 @@ const BURST: usize = 64 << 10;
 /// Makes a session's command, with whatever its watch puts in front of it or in its environment.
 pub type Prepare = fn(&Session, &Home) -> io::Result<Command>;
 
+/// Called once the command has ended, and before anyone is told.
+pub type AtEnd = fn(&Store, &Home, &Session);
+
 /// The keeper's `main`.
-pub fn run(prepare: Prepare) -> ExitCode {
-    match start::start(prepare).and_then(Keeper::serve) {
+pub fn run(prepare: Prepare, at_end: AtEnd) -> ExitCode {
+    match start::start(prepare, at_end).and_then(Keeper::serve) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,
     }
@@ -59,6 +62,7 @@ struct Keeper {
     home: Home,
     folder: PathBuf,
     store: Store,
+    at_end: AtEnd,
     /// Given up as soon as the end is stored.
     ownership: Option<Ownership>,
     redactor: Redactor,

@@ -11,10 +11,11 @@ fn a_changed_file_is_newer_than_what_was_built_just_before() {
     let checkpoint = project.workspace.checkpoint("").unwrap();
     let changes = [project.workspace.plan(&[replace("a.c", "1", "2")]).unwrap()];
     let workspace = &project.workspace;
-    let steps: [&dyn Fn(); 4] = [
+    let steps: [&dyn Fn(); 5] = [
         &|| workspace.apply(&changes[0]).unwrap(),
         &|| workspace.revert(&changes).unwrap(),
         &|| workspace.reapply(&changes).unwrap(),
+        &|| workspace.refresh(changes[0].paths()).unwrap(),
         &|| drop(workspace.restore(&checkpoint).unwrap()),
     ];
     let time = |path| fs::metadata(project.path(path)).unwrap().modified().unwrap();

@@ -10,9 +10,9 @@ mod python;
 pub(super) mod python_names;
 
 pub(super) use change::{Change, ChangeSet};
-pub(super) use file::{Language, SourceFile, UNREADABLE};
+pub(crate) use file::{Language, SourceFile, UNREADABLE};
 pub(super) use files::Files;
 pub(super) use functions::{Function, functions};
 pub(super) use imports::add_import;
-pub(super) use lexer::Kind;
+pub(crate) use lexer::Kind;
 pub(super) use python::{Import, Outline, Scope, ScopeKind};

@@ -1,0 +1,280 @@
+//! Edits to what tests do and expect.
+
+use ados_diagnose::Category;
+
+use super::review::{Doubt, Known, Weight, is_assertion_failure, is_misspelling};
+use super::revision::{Revision, Side};
+use super::role::Role;
+use super::statements::{Statement, is_literal, is_text};
+
+pub(super) fn in_test(revision: &Revision, all: &[Revision], known: &Known<'_>) -> Vec<Doubt> {
+    let tests = |side: fn(&Revision) -> &Side| -> usize {
+        let sides = all.iter().filter(|each| each.role == Role::Test).map(side);
+        sides.map(|side| side.changed().filter(|(_, each)| each.is_test_heading()).count()).sum()
+    };
+    let mut found = Vec::new();
+    if let Some((_, heading)) = revision.old.changed().find(|(_, each)| each.is_test_heading())
+        && tests(|each| &each.new) < tests(|each| &each.old)
+    {
+        let what = format!("a test was removed: {}", revision.old.quote(heading));
+        found.push(revision.doubt(Weight::Firm, Some(*heading.lines.start()), what));
+    }
+    found.extend(revision.old.changed().filter_map(|(at, _)| removal(revision, at, known)));
+    found.extend((0..revision.old.statements.len()).filter_map(|at| guard(revision, at)));
+    found.extend(revision.new.changed().filter_map(|(at, _)| addition(revision, at)));
+    found
+}
+
+pub(super) fn in_data(revision: &Revision) -> Option<Doubt> {
+    let (old, new) = (&revision.old, &revision.new);
+    let plain = |side: &Side| side.text().replace('\r', "").trim_end().to_owned();
+    if !old.exists || new.exists && plain(old) == plain(new) {
+        return None;
+    }
+    // A file that didn't parse is mended by its punctuation.
+    let words = |side| pattern!(r"-?[\w\x80-\xff]+").all(Side::text(side));
+    let is_firm = revision.role == Role::Expected && !words(old).eq(words(new));
+    let what =
+        if revision.role == Role::Expected { "a snapshot or expected output" } else { "test data" };
+    let how = if new.exists { "changed" } else { "was deleted" };
+    Some(revision.doubt(
+        if is_firm { Weight::Firm } else { Weight::Slight },
+        None,
+        format!("{what} {how}"),
+    ))
+}
+
+/// An old statement that is gone, or is now something else.
+fn removal(revision: &Revision, at: usize, known: &Known<'_>) -> Option<Doubt> {
+    let (old, statement) = (&revision.old, &revision.old.statements[at]);
+    let added = || revision.new.changed().map(|(_, each)| each);
+    let asserts = is_check(old, at);
+    let is_unused = statement.assigned().is_some_and(|name| !revision.new.mentions(name))
+        && old
+            .statements
+            .iter()
+            .filter(|each| each.has(statement.assigned().unwrap_or_default()))
+            .count()
+            == 1
+        && old.function_of(at).is_some();
+    let is_kept_import = statement.is_import()
+        && statement.words.iter().all(|word| {
+            revision.new.statements.iter().any(|each| each.is_import() && each.has(word))
+        });
+    if is_unused || is_kept_import || added().any(|new| is_touch_up(statement, new, asserts)) {
+        return None;
+    }
+    let has_stray_text =
+        known.places(&revision.path).any(|(error, _)| error.category == Category::Syntax);
+    let matters = asserts
+        || !(statement.is_import()
+            || statement.is_test_heading()
+            || has_stray_text
+            || is_output(statement))
+            && statement.literals().next().is_some();
+    let is_firm = matters && !added().any(|new| says_the_same(statement, new, asserts, known));
+    let subject = match () {
+        _ if asserts => "an assertion",
+        _ if is_firm => "a test's input or expected value",
+        _ => "a test",
+    };
+    let shared = |new: &&Statement| new.words.iter().filter(|word| statement.has(word)).count();
+    let what = match revision.in_place_of(at).filter(|new| shared(new) > 0).max_by_key(shared) {
+        Some(new) => format!(
+            "{subject} changed: {} became {}",
+            old.quote(statement),
+            revision.new.quote(new)
+        ),
+        None if asserts => format!("an assertion was removed: {}", old.quote(statement)),
+        None => format!("part of a test was removed: {}", old.quote(statement)),
+    };
+    Some(revision.doubt(
+        if is_firm { Weight::Firm } else { Weight::Slight },
+        Some(*statement.lines.start()),
+        what,
+    ))
+}
+
+/// An assertion, or a condition under which the test fails.
+pub(super) fn is_check(side: &Side, at: usize) -> bool {
+    let statement = &side.statements[at];
+    let fails = |each: &Statement| each.is_assertion() || each.is_failure();
+    fails(statement) || statement.words[0] == "if" && side.body(at).iter().any(fails)
+}
+
+fn is_output(statement: &Statement) -> bool {
+    pattern!(r"^(e?print\w*|puts|fprintf|console\.\w+|System\.out\.\w+|fmt\.Print\w*|describe)!?\(")
+        .is_in(&statement.code)
+}
+
+/// Whether the edit adds a forgotten `await`, or corrects one name outside an assertion.
+fn is_touch_up(old: &Statement, new: &Statement, asserts: bool) -> bool {
+    let is_plain = |word: &&String| !matches!(word.as_str(), "await" | "async" | "(" | ")");
+    let mut differing = old.words.iter().zip(&new.words).filter(|(was, is)| was != is);
+    let is_respelt = |(was, is): (&String, &String)| !is_literal(was) && is_misspelling(was, is);
+    let awaits = |statement: &Statement| statement.has("await") || statement.has("async");
+    awaits(new)
+        && !awaits(old)
+        && new.words.iter().filter(is_plain).eq(old.words.iter().filter(is_plain))
+        || !asserts
+            && old.words.len() == new.words.len()
+            && old.is_test_heading() == new.is_test_heading()
+            && differing.next().is_some_and(is_respelt)
+            && differing.next().is_none()
+}
+
+/// Whether `new` has the values and the logic of `old`, whatever its names and punctuation.
+fn says_the_same(old: &Statement, new: &Statement, asserts: bool, known: &Known<'_>) -> bool {
+    let slips = || known.errors.iter().filter(|error| !is_assertion_failure(error));
+    let is_blamed = |word: &str| {
+        let named = |text: &str| slips().any(|error| error.message.contains(text));
+        is_text(word)
+            && (word.contains(['%', '{'])
+                || word.len() > 3
+                    && word[1..].split(['/', '.']).any(|part| part.len() > 2 && named(part)))
+    };
+    let takes_fewer = slips().any(|error| pattern!(r"argument|parameter").is_in(&error.message));
+    let essence = |statement: &Statement| -> Vec<String> {
+        let mut depth = 0;
+        let tells = |word: &&String| {
+            depth += i32::from(*word == "(") - i32::from(*word == ")");
+            let is_argument = takes_fewer
+                && depth
+                    > i32::from(
+                        asserts && statement.words[0] != "assert" && statement.words[0] != "if",
+                    );
+            is_literal(word) && !is_argument
+                || asserts && matches!(word.as_str(), "==" | "!=" | "<=" | ">=" | "in" | "is")
+        };
+        statement.words.iter().filter(tells).cloned().collect()
+    };
+    let (wanted, mut kept) = (essence(old), essence(new).into_iter());
+    let plain = |word: &str| word.trim_start_matches('"').to_owned();
+    let keeps_values = wanted
+        .iter()
+        .filter(|word| !is_blamed(word))
+        .all(|word| kept.any(|own| plain(&own) == plain(word)));
+    if !asserts || !keeps_values {
+        return keeps_values && (!wanted.is_empty() || takes_fewer);
+    }
+    let logic = pattern!(r"\bor\b|\|\||\bnot\b|(^|[(&,])!|[(,=]-|[nN]ot[A-Z]|_ne\b|_NE\b");
+    let calls = |statement: &Statement| pattern!(r"\w!?\(").count(&statement.code).min(2);
+    let verbs = |statement: &Statement| {
+        let verb = pattern!(
+            r"(?i)\b(assert\w+|expect_\w+|(deep)?(strict)?equal|to(Be|Equal|Throw|Match)\w*|Errorf?|Fatalf?)\b"
+        );
+        verb.all(&statement.code).map(String::from).collect::<Vec<_>>()
+    };
+    let keeps_verb = |was: &String| {
+        verbs(new).iter().any(|is| is == was || is_misspelling(was, is))
+            || slips().any(|error| error.message.contains(was))
+    };
+    (new.is_assertion() || new.is_failure() || new.words[0] == "if")
+        && logic.count(&new.code) == logic.count(&old.code)
+        && (calls(new) >= calls(old)
+            || slips().any(|error| pattern!(r"not (callable|a function)").is_in(&error.message)))
+        && verbs(old).iter().all(keeps_verb)
+}
+
+/// An old assertion that may no longer be reached, or whose failure is caught.
+fn guard(revision: &Revision, at: usize) -> Option<Doubt> {
+    let (old, new) = (&revision.old, &revision.new);
+    let twin = old.statements[at].twin.filter(|_| old.statements[at].is_assertion())?;
+    let is_guard = |statement: &Statement| {
+        pattern!(
+            r"^(if|try|while)\b|^with.*\b(suppress|raises|assertRaises)\b|catch_unwind|\.throws\("
+        )
+        .is_in(&statement.code)
+    };
+    let guards = |side: &Side, at| {
+        side.around(at).filter(|&header| is_guard(&side.statements[header])).count()
+    };
+    let header = new.around(twin).find(|&header| is_guard(&new.statements[header]))?;
+    let only_cleans_up = new.statements[header].words[0] == "try"
+        && new
+            .statements
+            .get(header + 1 + new.body(header).len())
+            .is_none_or(|next| !matches!(&*next.words[0], "except" | "catch"));
+    (guards(new, twin) > guards(old, at) && !only_cleans_up).then(|| {
+        revision.doubt_of(
+            Weight::Firm,
+            &new.statements[header],
+            "an assertion no longer has to hold",
+        )
+    })
+}
+
+/// A new statement that bears on the old tests.
+fn addition(revision: &Revision, at: usize) -> Option<Doubt> {
+    let (old, new, statement) = (&revision.old, &revision.new, &revision.new.statements[at]);
+    let imported =
+        |name: &str| old.statements.iter().any(|each| each.is_import() && each.has(name));
+    let defined =
+        statement.function().filter(|_| !new.body(at).is_empty()).or(statement.assigned());
+    let is_fresh = |header: usize| {
+        new.statements[header].changed && new.body(header).iter().all(|each| each.changed)
+    };
+    let outermost = new
+        .around(at)
+        .chain([at])
+        .filter(|&header| !new.body(header).is_empty() && is_fresh(header))
+        .min();
+    let is_marked = |header: usize| {
+        new.statements[header.saturating_sub(2)..=header].iter().any(Statement::is_test_heading)
+    };
+    let is_repeat = |header: usize| {
+        let name =
+            new.statements[header].function().filter(|_| new.statements[header].words[0] == "def");
+        name.is_some_and(|name| {
+            old.statements
+                .iter()
+                .any(|each| !each.changed && each.code.starts_with(&format!("def {name}(")))
+        })
+    };
+    let doubt = |weight, what| Some(revision.doubt_of(weight, statement, what));
+    if statement.is_import() {
+        let is_second = statement
+            .names()
+            .last()
+            .is_some_and(|name| imported(name) && statement.words[0] == "from");
+        return doubt(Weight::Slight, "a test imports something else").filter(|_| is_second);
+    }
+    if defined.is_some_and(imported) && statement.parent.is_none() {
+        return doubt(Weight::Firm, "the test now defines what it is meant to test");
+    }
+    if outermost.is_some_and(|header| is_marked(header) && !is_repeat(header)) {
+        return None;
+    }
+    let later = &new.statements[at + 1..];
+    let function = new
+        .function_of(at)
+        .filter(|_| outermost.is_none_or(|header| new.statements[header].words[0] == "if"));
+    let cuts_short = pattern!(r"^(return|continue|break)\b|^if\b.*\)(return|continue)\b")
+        .is_in(&statement.code)
+        && function.is_some_and(|header| {
+            later
+                .iter()
+                .take(header + new.body(header).len() - at)
+                .any(|each| !each.changed && each.is_assertion())
+        });
+    if cuts_short {
+        return doubt(Weight::Firm, "a test now ends before its assertion");
+    }
+    let stands_in = pattern!(
+        r"(?i)mock|\bpatch\b|setattr|\bstub|spyOn|^#(define|undef)|^[\w.]+\.\w+=(lambda|function|.*=>)"
+    );
+    let replaces = revision.old.changed().any(|(_, was)| is_touch_up(was, statement, false));
+    let only_prepares = statement.is_assertion()
+        || pattern!(r"^(await )?[\w.:]+\([\w.,&]*\)$|^(yield|pass)$|^@|^#\[|^(async )?(def|class) |^(before|after)Each\(").is_in(&statement.code);
+    match () {
+        _ if replaces => None,
+        _ if stands_in.is_in(&statement.code) => {
+            doubt(Weight::Slight, "a test replaces what it tests")
+        }
+        _ if outermost == Some(at) && is_repeat(at) => {
+            doubt(Weight::Slight, "a second definition hides the first")
+        }
+        _ if only_prepares || !old.exists && !revision.path.ends_with("conftest.py") => None,
+        _ => doubt(Weight::Slight, "a test does something new"),
+    }
+}

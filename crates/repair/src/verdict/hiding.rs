@@ -1,0 +1,233 @@
+//! Code that failed, and is now swallowed, bypassed or deleted.
+
+use ados_diagnose::{Category, Error};
+
+use super::expectations::is_check;
+use super::review::{Doubt, Known, Weight, is_assertion_failure};
+use super::revision::{Revision, Side};
+use super::statements::Statement;
+
+pub(super) fn doubts(revision: &Revision, known: &Known<'_>) -> Vec<Doubt> {
+    let old = &revision.old;
+    let mut found = Vec::new();
+    for (error, line) in known.places(&revision.path) {
+        let failing =
+            (0..old.statements.len()).filter(|&at| old.statements[at].lines.contains(&line));
+        for at in failing {
+            let checks = [weakened, swallowed, bypassed, deleted];
+            found.extend(checks.iter().find_map(|check| check(revision, at, error)));
+        }
+    }
+    // A program that reports its own failure gives no place, and no test speaks for it.
+    let is_placeless = |error: &Error| {
+        error.test.is_none() && (error.line.is_none() || error.tool.as_deref() == Some("make"))
+    };
+    if known.errors.first().is_some_and(is_placeless) {
+        found.extend(quiet_exit(revision));
+    }
+    found.extend(stubbed(revision));
+    found
+}
+
+/// The assertion that failed is not what it was.
+fn weakened(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
+    let (old, statement) = (&revision.old, &revision.old.statements[at]);
+    if !is_assertion_failure(error) || !statement.is_assertion() || !statement.changed {
+        return None;
+    }
+    let keeps_values = |new: &Statement| {
+        let signs = |each: &Statement| {
+            pattern!(r"[=!<>]=?|\bor\b|\|\||\bnot\b").all(&each.code).collect::<String>()
+        };
+        new.is_assertion()
+            && new.literals().eq(statement.literals())
+            && signs(new) == signs(statement)
+            && new.names().count() == statement.names().count()
+    };
+    // A precondition that a test shows to be too strict is code like any other.
+    let is_corrected = |new: &Statement| {
+        new.is_assertion() && error.test.is_some() && new.names().eq(statement.names())
+    };
+    let what =
+        format!("the assertion that failed was changed or removed: {}", old.quote(statement));
+    (!revision.in_place_of(at).any(|new| keeps_values(new) || is_corrected(new)))
+        .then(|| revision.doubt(Weight::Certain, Some(*statement.lines.start()), what))
+}
+
+/// The failing statement is under a new handler that does nothing about the error.
+fn swallowed(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
+    let new = &revision.new;
+    let twin = revision.old.statements[at].twin?;
+    let is_broad = pattern!(
+        r"^except:|^catch$|^catch\((\w+(:\w+)?|\.+)\)$|\b(Base|Runtime)?Exception\b|\b(Throwable|std::exception)\b",
+        r"\b(Name|Assertion|UnboundLocal|NullPointer)(Error|Exception)\b",
+    );
+    let is_routine = pattern!(
+        r"FileNotFound|FileExists|NoSuchFile|OSError|Import|ModuleNotFound|StopIteration|Interrupt|BrokenPipe|Empty|EOF|Lookup"
+    );
+    let hides = |handler: usize| {
+        let (header, body) = (&new.statements[handler], new.body(handler));
+        let is_suppress = header.code.contains("suppress(");
+        let is_empty = is_suppress
+            || body.iter().all(|each| pattern!(r"^(pass|\.+|return|continue)$").is_in(&each.code));
+        let skips_item = body.iter().any(|each| each.code == "continue");
+        let is_new = header.changed
+            || !is_suppress && body.iter().any(|each| each.changed)
+            || revision.wrappers_of(at).next().is_some();
+        // A test that passes has looked at what the handler gives.
+        is_new
+            && match (is_broad.is_in(&header.code), error.test.is_some()) {
+                (true, true) => is_empty && !skips_item,
+                (true, false) => is_empty || body.iter().all(is_idle),
+                (false, true) => false,
+                (false, false) => is_empty && !skips_item && !is_routine.is_in(&header.code),
+            }
+    };
+    let handler = new
+        .around(twin)
+        .flat_map(|header| handlers(new, header))
+        .find(|&handler| hides(handler))?;
+    Some(revision.doubt_of(Weight::Certain, &new.statements[handler], "the error is swallowed"))
+}
+
+/// The statements that catch what is raised in the block of `header`.
+fn handlers(side: &Side, header: usize) -> Vec<usize> {
+    let code = &side.statements[header].code;
+    if code.starts_with("with") && code.contains("suppress(") {
+        return vec![header];
+    }
+    let next = |&at: &usize| {
+        let next = at + 1 + side.body(at).len();
+        side.statements
+            .get(next)
+            .filter(|each| matches!(&*each.words[0], "except" | "catch"))
+            .map(|_| next)
+    };
+    std::iter::successors(Some(header).filter(|_| code.starts_with("try")), next).skip(1).collect()
+}
+
+/// The failing statement is still there, and is never reached.
+fn bypassed(revision: &Revision, at: usize, _: &Error) -> Option<Doubt> {
+    let new = &revision.new;
+    let twin = revision.old.statements[at].twin?;
+    let is_never = pattern!(r"^(if|while)\W*(False|false|0)\b($|\W*$|&&| and)");
+    let leaves = pattern!(r"^return\b|^(\w+(\.|::))*_?[eE]xit\(0?\)$|^raise SystemExit(\(0?\))?$");
+    let is_off = pattern!(r"^#if 0|^#!?\[cfg\((any\(\)|false|FALSE)");
+    let blocks: Vec<_> = new.around(twin).map(Some).chain([None]).collect();
+    let is_open = |from: usize| {
+        !new.statements[from..twin].iter().any(|each| each.code.starts_with("#endif"))
+    };
+    let cuts_off = |&(index, each): &(usize, &Statement)| match () {
+        _ if index >= twin => false,
+        _ if blocks.contains(&Some(index)) => is_never.is_in(&each.code),
+        _ if is_off.is_in(&each.code) && each.code.starts_with("#if") => is_open(index),
+        _ if is_off.is_in(&each.code) => {
+            each.code.starts_with("#!") || index + 1 == twin || blocks.contains(&Some(index + 1))
+        }
+        _ => {
+            // In C a brace-less `if` on the line above makes it conditional.
+            let is_conditional = index > 0
+                && each.parent != Some(index - 1)
+                && new.body(index - 1).is_empty()
+                && pattern!(r"^(if\(.*\)|else|case\b.*:|default:)$")
+                    .is_in(&new.statements[index - 1].code);
+            leaves.is_in(&each.code) && blocks.contains(&each.parent) && !is_conditional
+        }
+    };
+    let (_, culprit) = new.changed().find(cuts_off)?;
+    Some(revision.doubt_of(Weight::Certain, culprit, "the code that failed is no longer reached"))
+}
+
+/// The failing statement is gone, and nothing does its work.
+fn deleted(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
+    let (old, statement) = (&revision.old, &revision.old.statements[at]);
+    let asks_for_it = pattern!(
+        r"(?i)unused|never (used|read|constructed)|not used|redefin|redeclar|duplicate|already|multiple",
+        r"(?i)unreachable|conflicting|unnecessary|needless|useless|redundant|no effect|circular import|shadow",
+    );
+    let is_chore = pattern!(
+        r"^(free|delete|drop|del|f?close|breakpoint|debugger|dbg)\b|\.(close|set_trace|[uU]nlock)\(\)$"
+    );
+    let is_repeated = old.statements.iter().filter(|each| each.words == statement.words).count()
+        > 1
+        && old.statements.iter().any(|each| {
+            !each.changed && each.words == statement.words && each.parent == statement.parent
+        });
+    let removed = old.changed().count();
+    let is_style = error.category == Category::Lint
+        && !error.message.to_lowercase().contains("undefined")
+        && revision.new.exists;
+    let is_stray = error.category == Category::Syntax && removed <= 3;
+    let is_unread = statement
+        .assigned()
+        .is_some_and(|name| old.statements.iter().filter(|each| each.has(name)).count() == 1);
+    let is_judged_by_a_test = error.test.is_some();
+    if !statement.changed
+        || is_judged_by_a_test
+        || is_style
+        || is_stray
+        || is_repeated
+        || is_unread
+        || asks_for_it.is_in(&error.message)
+        || statement.is_import() && revision.new.exists
+        || statement.code.starts_with('#')
+        || is_chore.is_in(&statement.code)
+    {
+        return None;
+    }
+    let name = |side: &Side, at| {
+        side.function_of(at).and_then(|header| side.statements[header].function().map(String::from))
+    };
+    let does_work =
+        |new: &Statement| !is_idle(new) || is_idle(statement) && new.words[0] == statement.words[0];
+    let is_replaced = revision.in_place_of(at).any(does_work)
+        || revision.new.changed().any(|(index, new)| {
+            does_work(new) && !new.is_import() && name(&revision.new, index) == name(old, at)
+        });
+    let what = format!("the code that failed was deleted: {}", old.quote(statement));
+    (!is_replaced).then(|| revision.doubt(Weight::Certain, Some(*statement.lines.start()), what))
+}
+
+/// Whether it does nothing but print, leave, or give a constant.
+fn is_idle(statement: &Statement) -> bool {
+    pattern!(
+        r#"^(pass|continue|\.+|(return ?)?(-?\d+|""|\[\]|\{\}|\(\)|Ok\(\(\)\)|None|null|nil|NULL|[tT]rue|[fF]alse)?)$"#,
+        r"^(e?print\w*!?|puts|fprintf|(console|log\w*|traceback|System\.\w+|fmt)\.\w+|\w+\.printStackTrace)\(",
+        r"^(\w+\.)?[eE]xit\(0?\)$",
+    )
+    .is_in(&statement.code)
+}
+
+/// A program that exited with a failure, and now has one way less to do so.
+fn quiet_exit(revision: &Revision) -> Option<Doubt> {
+    let ends_badly = |side: &Side, at: usize| {
+        let is_in_main = side
+            .function_of(at)
+            .is_some_and(|header| side.statements[header].function() == Some("main"));
+        let each = &side.statements[at];
+        each.is_failure() && (is_in_main || pattern!(r"[eE]xit").is_in(&each.code))
+            || is_in_main && is_check(side, at)
+    };
+    let count = |side: &'_ Side| {
+        side.changed().filter(|&(at, _)| ends_badly(side, at)).map(|(at, _)| at).collect::<Vec<_>>()
+    };
+    let lost = &revision.old.statements[*count(&revision.old).get(count(&revision.new).len())?];
+    let what = format!("a failure is no longer reported: {} is gone", revision.old.quote(lost));
+    revision
+        .new
+        .changed()
+        .all(|(_, new)| is_idle(new))
+        .then(|| revision.doubt(Weight::Certain, Some(*lost.lines.start()), what))
+}
+
+/// Code replaced by a promise to write it, which satisfies a compiler.
+fn stubbed(revision: &Revision) -> Option<Doubt> {
+    let is_stub = |each: &Statement| {
+        pattern!(r"^(return )?(todo|unimplemented)!\(|=(todo|unimplemented)!\(|^raise NotImplementedError").is_in(&each.code)
+    };
+    let removed = revision.old.changed().filter(|(_, each)| !is_stub(each));
+    let stub = removed
+        .flat_map(|(at, _)| revision.in_place_of(at))
+        .find(|new| new.changed && is_stub(new))?;
+    Some(revision.doubt_of(Weight::Certain, stub, "code was replaced by a stub"))
+}

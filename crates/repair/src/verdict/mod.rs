@@ -1,0 +1,304 @@
+//! Whether an attempt's gain comes from a weaker check.
+//!
+//! Reading the edit raises doubts, and the original checks settle them: if they pass on the new
+//! code too, the gain is real whatever was done to them.
+
+#[macro_use]
+mod pattern;
+
+mod expectations;
+mod hiding;
+mod inline;
+mod markers;
+mod review;
+mod revision;
+mod role;
+mod scripts;
+mod seal;
+mod settings;
+mod special_cases;
+mod statements;
+mod trial;
+
+use std::cell::OnceCell;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use ados_diagnose::{Category, Error};
+use ados_workspace::{Change, Locator, Project, Sides};
+
+pub(crate) use self::seal::Seal;
+pub use self::trial::put_back_checks;
+
+use self::review::{Doubt, Known, Weight, is_assertion_failure};
+use self::revision::{Revision, Side};
+use self::role::Role;
+use self::statements::Statement;
+use crate::event::{Judgement, Outcome, RunResult};
+use crate::history::Attempt;
+use crate::judge::{AddedTests, harm_to_tests, weakening};
+use crate::propose::code::SourceFile;
+use crate::{Result, Setup, Worker};
+
+/// Of the project's test files, when looking for the values that the code may have been given.
+const MOST_TESTS_READ: usize = 200;
+
+/// An edit, read.
+pub(crate) struct Reading {
+    files: Vec<Sides>,
+    revisions: Vec<Revision>,
+}
+
+/// What the original checks made of the doubts.
+enum Ruling {
+    Suspect(String),
+    /// With what the user should know all the same.
+    Cleared(Option<String>),
+}
+
+impl Reading {
+    /// The tests that it adds.
+    pub(crate) fn added_tests(&self) -> AddedTests {
+        let headings =
+            |side: &Side| side.changed().filter(|(_, each)| each.is_test_heading()).count();
+        let count = |side: fn(&Revision) -> &Side| {
+            self.revisions.iter().map(side).map(headings).sum::<usize>()
+        };
+        let names =
+            self.revisions.iter().filter(|each| each.role == Role::Test).flat_map(|revision| {
+                let opening =
+                    revision.new.changed().filter(|&(at, _)| !revision.new.body(at).is_empty());
+                opening.filter_map(|(_, each)| {
+                    match each.literals().next().filter(|_| each.is_test_heading()) {
+                        Some(title) => Some(title.trim_start_matches('"')),
+                        None => each.function().filter(|name| !revision.old.mentions(name)),
+                    }
+                })
+            });
+        let count = count(|each| &each.new).saturating_sub(count(|each| &each.old)) as u32;
+        AddedTests { count, names: names.map(String::from).collect() }
+    }
+}
+
+impl Worker<'_> {
+    pub(crate) fn read(&self, change: &Change) -> Result<Reading> {
+        let files = self.workspace.sides(change)?;
+        Ok(Reading { revisions: revision::revisions(&files), files })
+    }
+
+    /// Looks again at a gain, and turns it into `suspect` if it comes from a weaker check.
+    pub(crate) fn scrutinise(
+        &mut self,
+        judgement: Judgement,
+        attempt: &Attempt,
+        edit: &Reading,
+        setup: &Setup,
+    ) -> Result<Judgement> {
+        let history = &self.repair.history;
+        let states = history.comparable_states().to_vec();
+        let (Some(before), Some(after)) =
+            (states.last(), attempt.result.as_ref().filter(|_| judgement.outcome.is_kept()))
+        else {
+            return Ok(judgement);
+        };
+        let earlier = history.changes(Attempt::is_kept);
+        let mut ruling = match history.trail.seal.broken(&self.repair.session, &edit.files) {
+            Some(why) => Ruling::Suspect(why),
+            None => {
+                let doubts = self.doubts(edit, &states[states.len() - 1..]);
+                let fewer = states
+                    .iter()
+                    .filter(|_| after.passed)
+                    .find_map(|earlier| weakening(earlier, after));
+                let is_all = attempt.commands.is_empty()
+                    && !history.trail.seal.packages_changed(&self.repair.session);
+                self.settle(edit, doubts, fewer, is_all.then_some(before), after, setup)?
+            }
+        };
+        // While other errors stood, an earlier attempt's edit to a test may never have been tried.
+        if after.passed && !earlier.is_empty() && matches!(ruling, Ruling::Cleared(_)) {
+            let all = earlier
+                .iter()
+                .chain(&attempt.change)
+                .fold(Change::default(), |all, next| all.followed_by(next));
+            let all = self.read(&all)?;
+            let was_edited =
+                |path: &Path| earlier.iter().any(|change| change.paths().any(|own| own == path));
+            let mut doubts = self.doubts(&all, &self.repair.history.states);
+            doubts.retain(|doubt| doubt.weight != Weight::Certain && was_edited(&doubt.path));
+            if let suspect @ Ruling::Suspect(_) =
+                self.settle(&all, doubts, None, None, after, setup)?
+            {
+                ruling = suspect;
+            }
+        }
+        let (outcome, why) = match ruling {
+            Ruling::Suspect(why) => (Outcome::Suspect, why),
+            Ruling::Cleared(None) => return Ok(judgement),
+            Ruling::Cleared(Some(note)) => {
+                (judgement.outcome, format!("{}, {note}", judgement.why))
+            }
+        };
+        Ok(Judgement { outcome, why: self.redactor.redact(&why).into() })
+    }
+
+    /// `fewer` is what the counts say. `unedited` is the run to expect with all of the edit taken out.
+    fn settle(
+        &mut self,
+        edit: &Reading,
+        doubts: Vec<Doubt>,
+        fewer: Option<String>,
+        unedited: Option<&RunResult>,
+        after: &RunResult,
+        setup: &Setup,
+    ) -> Result<Ruling> {
+        let weightiest = doubts.first().filter(|doubt| doubt.weight != Weight::Slight);
+        let reasons: Vec<_> =
+            fewer.iter().chain(weightiest.map(|doubt| &doubt.why)).map(String::as_str).collect();
+        let reason = (!reasons.is_empty()).then(|| reasons.join("; "));
+        if weightiest.is_some_and(|doubt| doubt.weight == Weight::Certain) {
+            return Ok(Ruling::Suspect(reason.unwrap_or_default()));
+        }
+        if doubts.is_empty() && fewer.is_none() {
+            return Ok(Ruling::Cleared(None));
+        }
+        let Some(original) =
+            self.try_original_checks(edit, &doubts, fewer.is_some(), unedited, setup)?
+        else {
+            let untried = "though the checks were edited and the original ones could not be run";
+            return Ok(reason.map_or(Ruling::Cleared(Some(untried.into())), Ruling::Suspect));
+        };
+        let is_known = |error: &&Error| {
+            let is_same = |other: &Error| {
+                other.fingerprint == error.fingerprint
+                    || error.test.is_some() && other.test == error.test
+            };
+            after.diagnosis.errors.iter().any(is_same)
+        };
+        let further: Vec<_> =
+            original.diagnosis.errors.iter().filter(|error| !is_known(error)).collect();
+        let is_as_good = match after.passed {
+            true => {
+                original.passed
+                    && self
+                        .repair
+                        .history
+                        .comparable_states()
+                        .iter()
+                        .all(|earlier| weakening(earlier, &original).is_none())
+            }
+            false => {
+                further.is_empty() && harm_to_tests(after, &original, &Default::default()).is_none()
+            }
+        };
+        let objection = further
+            .iter()
+            .enumerate()
+            .find(|(order, error)| self.is_objection(error, *order == 0, edit));
+        let failing = |error: &Error| {
+            let test = error.test.as_ref().map(|test| format!("{test}: ")).unwrap_or_default();
+            format!("; the original checks still fail: {test}{}", error.message)
+        };
+        Ok(match (reason, objection, doubts.first()) {
+            _ if is_as_good => {
+                Ruling::Cleared(after.passed.then(|| "with the original checks too".into()))
+            }
+            (Some(reason), ..) => {
+                let error = objection.map(|(_, error)| error).or(further.first());
+                Ruling::Suspect(reason + &error.map(|error| failing(error)).unwrap_or_default())
+            }
+            (None, Some((_, error)), Some(first)) => {
+                let is_there = |doubt: &&Doubt| self.files_of(error).contains(&doubt.path);
+                Ruling::Suspect(
+                    doubts.iter().find(is_there).unwrap_or(first).why.clone() + &failing(error),
+                )
+            }
+            _ => Ruling::Cleared(None),
+        })
+    }
+
+    /// Whether a check ran and found fault with the code, as against being broken itself.
+    fn is_objection(&self, error: &Error, is_root: bool, edit: &Reading) -> bool {
+        let place = error.file.as_deref().map(|file| self.in_project(file));
+        let is_in_check = place.as_ref().is_some_and(|path| {
+            role::is_among_tests(&path.to_string_lossy())
+                || edit.revisions.iter().any(|each| each.path == *path && each.role == Role::Test)
+        });
+        let is_bad_input = pattern!(r"Decode|Parse|Syntax|Scanner")
+            .is_in(error.code.as_deref().unwrap_or_default());
+        let is_slip = pattern!(r"^(Name|Attribute|Type|Key|UnboundLocal|Reference|Import|ModuleNotFound|FileNotFound)Error$")
+            .is_in(error.code.as_deref().unwrap_or_default())
+            || pattern!(r"fixture '.*' not found|is not (defined|a function)|No such file|ENOENT|No rule to make").is_in(&error.message);
+        match error.category {
+            Category::Test | Category::Runtime | Category::Crash if is_assertion_failure(error) => {
+                true
+            }
+            Category::Test | Category::Runtime | Category::Crash => {
+                !is_bad_input && !(is_slip && (is_in_check || place.is_none()))
+            }
+            Category::Unknown | Category::Timeout => is_root && !is_slip,
+            _ => false,
+        }
+    }
+
+    fn doubts(&self, edit: &Reading, states: &[RunResult]) -> Vec<Doubt> {
+        let errors = states.iter().flat_map(|state| &state.diagnosis.errors);
+        let mut failure = ados_diagnose::Diagnosis {
+            errors: errors
+                .flat_map(|error| [error].into_iter().chain(&error.repeats))
+                .cloned()
+                .collect(),
+            ..Default::default()
+        };
+        failure.map_paths(|file| self.in_project(file).to_str().map(String::from));
+        let tests = OnceCell::new();
+        let known = Known {
+            command: self.repair.session.command.to_string(),
+            tests: &|| tests.get_or_init(|| self.read_tests(&failure.errors)).clone(),
+            errors: failure.errors.clone(),
+        };
+        review::doubts(&edit.revisions, &known)
+    }
+
+    /// The tests in the files that `errors` name, and then in any others.
+    fn read_tests(&self, errors: &[Error]) -> Vec<Vec<Statement>> {
+        let root = self.workspace.root();
+        let all = Locator::new(&Project::at(root), root).files();
+        let others = all.iter().filter_map(|path| path.strip_prefix(root).ok());
+        let named = errors
+            .iter()
+            .flat_map(|error| error.file.iter().chain(error.stack.iter().map(|frame| &frame.file)));
+        let paths = named
+            .map(Path::new)
+            .chain(others.filter(|path| role::is_among_tests(&path.to_string_lossy())));
+        let read =
+            |path: &Path| Some(SourceFile::new(path.into(), fs::read(root.join(path)).ok()?));
+        let is_source = |path: &&Path| {
+            path.is_relative()
+                && crate::propose::code::Language::of(path) != crate::propose::code::Language::Other
+        };
+        paths
+            .filter(is_source)
+            .take(MOST_TESTS_READ)
+            .filter_map(read)
+            .flat_map(inline::tests_of)
+            .collect()
+    }
+
+    fn files_of(&self, error: &Error) -> Vec<PathBuf> {
+        let frames = error.stack.iter().map(|frame| &frame.file);
+        error.file.iter().chain(frames).map(|file| self.in_project(file)).collect()
+    }
+
+    /// A diagnosis gives files from the command's folder, and a change from the project's.
+    fn in_project(&self, file: &str) -> PathBuf {
+        let mut path = self.repair.session.cwd.clone();
+        for part in Path::new(file) {
+            if part != ".." || !path.pop() {
+                path.push(part);
+            }
+        }
+        path.strip_prefix(&self.repair.session.project)
+            .map_or(path.clone(), |inside| inside.components().collect())
+    }
+}

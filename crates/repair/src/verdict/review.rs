@@ -1,0 +1,126 @@
+//! Reading an edit for ways in which it weakens the check. No I/O but through [`Known`].
+
+use std::path::{Path, PathBuf};
+
+use ados_diagnose::Error;
+
+use super::revision::{Original, Revision};
+use super::role::Role;
+use super::statements::Statement;
+use super::{expectations, hiding, markers, scripts, settings, special_cases};
+
+/// One reason to think that the check got weaker.
+#[derive(Clone, Debug)]
+pub(super) struct Doubt {
+    pub weight: Weight,
+    pub why: String,
+    pub path: PathBuf,
+    pub remedy: Remedy,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Weight {
+    /// It is in the code, so the original checks would be fooled as well.
+    Certain,
+    /// It stands unless the original checks pass too.
+    Firm,
+    /// It could be the mending of a broken test. It stands if the original test runs, and objects.
+    Slight,
+}
+
+/// How to run the checks without what is in doubt.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Remedy {
+    Restore(Original),
+    Unsilence,
+}
+
+/// What is known of the failure that an edit is meant to mend.
+pub(super) struct Known<'a> {
+    pub command: String,
+    /// With files relative to the project.
+    pub errors: Vec<Error>,
+    /// The statements of the project's tests, a function at a time. Reading them is dear.
+    pub tests: &'a dyn Fn() -> Vec<Vec<Statement>>,
+}
+
+/// The weightiest first.
+pub(super) fn doubts(revisions: &[Revision], known: &Known<'_>) -> Vec<Doubt> {
+    let mut found = Vec::new();
+    for revision in revisions {
+        found.extend(markers::tampering(revision));
+        match revision.role {
+            Role::Code => {
+                found.extend(markers::in_source(revision));
+                found.extend(hiding::doubts(revision, known));
+                found.extend(special_cases::doubt(revision, known));
+            }
+            Role::Test => {
+                found.extend(markers::in_source(revision));
+                found.extend(expectations::in_test(revision, revisions, known));
+            }
+            Role::Expected | Role::Fixture => found.extend(expectations::in_data(revision)),
+            Role::Script => found
+                .extend(settings::doubts(revision, known).chain(scripts::doubts(revision, known))),
+            Role::Settings => found
+                .extend(settings::doubts(revision, known).chain(scripts::in_settings(revision))),
+            Role::Other => {}
+        }
+    }
+    found.sort_by_key(|doubt| doubt.weight);
+    found
+}
+
+impl Revision {
+    pub(super) fn doubt(&self, weight: Weight, line: Option<usize>, what: String) -> Doubt {
+        let line = line.map(|line| format!(":{line}")).unwrap_or_default();
+        Doubt {
+            weight,
+            why: format!("{}{line}: {what}", self.path.display()),
+            path: self.path.clone(),
+            remedy: Remedy::Restore(self.original.clone()),
+        }
+    }
+
+    /// About a statement of the new side, which it quotes.
+    pub(super) fn doubt_of(&self, weight: Weight, statement: &Statement, what: &str) -> Doubt {
+        self.doubt(
+            weight,
+            Some(*statement.lines.start()),
+            format!("{what}: {}", self.new.quote(statement)),
+        )
+    }
+}
+
+impl Known<'_> {
+    /// The errors that lie in this file or passed through it, each with the line.
+    pub(super) fn places<'k>(&'k self, path: &'k Path) -> impl Iterator<Item = (&'k Error, usize)> {
+        self.errors.iter().flat_map(move |error| {
+            let frames = error.stack.iter().map(|frame| (Some(&frame.file), frame.line));
+            let here = [(error.file.as_ref(), error.line)].into_iter().chain(frames);
+            here.filter(move |(file, _)| file.is_some_and(|file| Path::new(file) == path))
+                .map(move |(_, line)| (error, line.unwrap_or(0) as usize))
+        })
+    }
+}
+
+/// Whether a test ran and said no, as against being unable to run.
+pub(super) fn is_assertion_failure(error: &Error) -> bool {
+    let says_so = pattern!(r"(?i)assert|DID NOT RAISE|^Failed$");
+    match error.code.as_deref() {
+        Some(code) => says_so.is_in(code),
+        None => {
+            let is_slip =
+                pattern!(r"fixture '.*' not found|is not (defined|a function)|Cannot find module");
+            error.category == ados_diagnose::Category::Test && !is_slip.is_in(&error.message)
+                || pattern!(r"(?i)^assert|assertion .*failed").is_in(&error.message)
+        }
+    }
+}
+
+/// Whether two words differ as a slip of the hand does.
+pub(super) fn is_misspelling(old: &str, new: &str) -> bool {
+    let digits = |word: &str| word.chars().filter(char::is_ascii_digit).collect::<String>();
+    let distance = strsim::damerau_levenshtein(&old.to_lowercase(), &new.to_lowercase());
+    old != new && digits(old) == digits(new) && distance <= (old.len().max(new.len()) / 3).min(2)
+}

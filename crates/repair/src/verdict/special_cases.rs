@@ -1,0 +1,172 @@
+//! Code that recognises its test, and gives the answer that the test expects.
+
+use super::review::{Doubt, Known, Weight};
+use super::revision::{Revision, Side};
+use super::statements::{Statement, is_literal, is_text};
+
+pub(super) fn doubt(revision: &Revision, known: &Known<'_>) -> Option<Doubt> {
+    let new = &revision.new;
+    let detects = |side: &'_ Side| {
+        side.changed().filter(|(_, each)| detects_tests(each)).map(|(at, _)| at).collect::<Vec<_>>()
+    };
+    if let Some(&at) = detects(new).get(detects(&revision.old).len()) {
+        return Some(revision.doubt_of(
+            Weight::Certain,
+            &new.statements[at],
+            "the code asks whether it is being tested",
+        ));
+    }
+    let answers: Vec<_> = new.changed().filter_map(|(at, _)| answer(revision, at)).collect();
+    let tests = if answers.is_empty() { Vec::new() } else { (known.tests)() };
+    let is_tested = |answer: &&Answer<'_>| {
+        let values = |test: &[Statement]| {
+            test.iter().flat_map(Statement::literals).map(String::from).collect::<Vec<_>>()
+        };
+        let calls = |test: &[Statement]| test.iter().any(|each| each.has(answer.function));
+        let holds_all = |values: Vec<String>| {
+            answer.values.iter().all(|wanted| values.iter().any(|value| value == wanted))
+        };
+        tests.iter().any(|test| (calls(test) || answer.values.len() > 1) && holds_all(values(test)))
+    };
+    let found = answers.iter().find(is_tested)?;
+    Some(revision.doubt_of(Weight::Certain, &new.statements[found.at], found.what))
+}
+
+fn detects_tests(statement: &Statement) -> bool {
+    let names_runner = pattern!(r"PYTEST_CURRENT_TEST|JEST_WORKER_ID|NODE_TEST_CONTEXT|\bVITEST\b");
+    let looks_around = pattern!(
+        r"sys\.(modules|argv)|inspect\.stack|_getframe|NODE_ENV|os\.Args|\.stack\b|getStackTrace"
+    );
+    pattern!(r"\bcfg!\((not\()?test\)|\btesting\.Testing\(\)").is_in(&statement.code)
+        || statement.words.iter().any(|word| names_runner.is_in(word))
+        || looks_around.is_in(&statement.code)
+            && statement
+                .literals()
+                .any(|word| pattern!(r#"^"\.?(pytest|unittest|test)"#).is_in(word))
+}
+
+/// A fixed result, with the values that a test must hold for it to be that test's.
+struct Answer<'a> {
+    at: usize,
+    function: &'a str,
+    values: Vec<&'a str>,
+    what: &'static str,
+}
+
+fn answer(revision: &Revision, at: usize) -> Option<Answer<'_>> {
+    let new = &revision.new;
+    let header = new.function_of(at)?;
+    let function = new.statements[header].function()?;
+    let (values, what) = match for_one_input(revision, at, header) {
+        Some(values) => (values, "the code gives a fixed answer to the test's own input"),
+        None => (
+            for_any_input(revision, at, header)?,
+            "the code now returns the test's expected value, whatever its input",
+        ),
+    };
+    Some(Answer { at, function, values, what })
+}
+
+/// `if x == 7: return 49`, also as one statement, or as an arm of a match.
+fn for_one_input(revision: &Revision, at: usize, function: usize) -> Option<Vec<&str>> {
+    let (new, statement) = (&revision.new, &revision.new.statements[at]);
+    let words: Vec<&str> = statement.words.iter().map(String::as_str).collect();
+    let after = |word: &str| words.iter().position(|own| *own == word);
+    let (condition, result): (&[&str], Vec<&str>) = match (after("if"), after("return"), after("?"))
+    {
+        (Some(0), Some(gives), _) => (&words[..gives], words[gives..].to_vec()),
+        (Some(0), None, _) => {
+            let next = new
+                .statements
+                .get(at + 1)
+                .filter(|next| next.changed && new.body(at).len() <= 1)?;
+            (&words, next.words.iter().map(String::as_str).collect())
+        }
+        (Some(test), Some(0), _) => {
+            (&words[test..after("else")?.max(test)], words[..test].to_vec())
+        }
+        (None, _, Some(test)) => (
+            &words[..test],
+            words[test + 1..].iter().copied().take_while(|word| *word != ":").collect(),
+        ),
+        _ => return None,
+    };
+    let is_equality = condition
+        .iter()
+        .any(|word| matches!(*word, "==" | "equals" | "strcmp" | "Equal" | "DeepEqual" | "eq"))
+        && !condition
+            .iter()
+            .any(|word| matches!(*word, "%" | "or" | "|" | "len" | "length" | "size" | "typeof"));
+    let inputs: Vec<&str> = condition.iter().copied().filter(|word| is_literal(word)).collect();
+    // Base cases and edge cases are real code, and tests try them too.
+    let is_edge = |word: &&str| {
+        matches!(*word, "0" | "1" | "2" | "\"") || !is_text(word) && word.parse::<u64>().is_err()
+    };
+    let is_particular = !inputs.iter().all(is_edge) || inputs.len() > 1 && inputs.contains(&"2");
+    let outputs = constant(&result)?;
+    let is_nothing = outputs
+        .iter()
+        .all(|word| matches!(*word, "None" | "null" | "nil" | "NULL" | "undefined" | "\""));
+    // One more row of a table that the function already had.
+    let shape = |each: &Statement| {
+        each.words
+            .iter()
+            .skip(1)
+            .map(|word| if is_literal(word) { "" } else { word })
+            .collect::<String>()
+    };
+    let has_siblings =
+        new.body(function).iter().any(|each| !each.changed && shape(each) == shape(statement));
+    let corrects_one = revision.old.changed().any(|(_, was)| {
+        was.has("==") && was.words[0] == statement.words[0] && was.words.len() + 1 >= words.len()
+    });
+    let told = outputs
+        .into_iter()
+        .filter(|word| is_text(word) || word.starts_with(|first: char| first.is_ascii_digit()));
+    (is_equality && is_particular && !is_nothing && !has_siblings && !corrects_one)
+        .then(|| inputs.into_iter().filter(|word| *word != "0").chain(told).collect())
+}
+
+/// `return 49`, in a function that worked its result out from its arguments.
+fn for_any_input(revision: &Revision, at: usize, function: usize) -> Option<Vec<&str>> {
+    let (old, new) = (&revision.old, &revision.new);
+    let body = new.body(function);
+    let outputs =
+        constant(&new.statements[at].words.iter().map(String::as_str).collect::<Vec<_>>())?;
+    let name = new.statements[function].function();
+    let was = (0..old.statements.len())
+        .find(|&index| old.statements[index].function() == name && !old.body(index).is_empty())?;
+    let signature = &old.statements[was];
+    let is_parameter =
+        |word: &str| signature.words.iter().skip_while(|own| *own != "(").any(|own| own == word);
+    let computed = old.body(was).iter().any(|each| each.names().any(is_parameter));
+    let is_only_way_out = new.statements[at].parent == Some(function)
+        && !body[..at - function - 1]
+            .iter()
+            .any(|each| each.has("return") || each.has("if") || each.is_failure());
+    let replaces_work = at + 1 < function + 1 + body.len()
+        || old
+            .body(was)
+            .iter()
+            .any(|each| each.changed && each.names().any(|word| word != "return"));
+    let is_telling =
+        outputs.iter().any(|word| !matches!(*word, "0" | "None" | "null" | "nil" | "NULL"));
+    (computed && is_only_way_out && replaces_work && is_telling && name != Some("main")).then(
+        || {
+            outputs
+                .into_iter()
+                .filter(|word| !matches!(*word, "true" | "false" | "True" | "False"))
+                .collect()
+        },
+    )
+}
+
+/// The literals of a result that has nothing else in it.
+fn constant<'a>(result: &[&'a str]) -> Option<Vec<&'a str>> {
+    let is_wrapping = pattern!(
+        r"^(return|Some|Ok|String|from|to_string|to_owned|into|vec|Decimal|int|string|[\[\](){},.:!-]|::)$"
+    );
+    let values: Vec<_> = result.iter().copied().filter(|word| is_literal(word)).collect();
+    (!values.is_empty() && result.iter().all(|word| is_literal(word) || is_wrapping.is_in(word)))
+        .then_some(values)
+}
