@@ -1,5 +1,6 @@
 """reload_module."""
 
+import gc
 import importlib
 import os
 import sys
@@ -285,3 +286,26 @@ def test_a_class_that_loses_its_eq_can_be_hashed_again(source):
     live = source.load("class K:\n    def __eq__(self, other): return True").K()
     source.edit("__eq__", "equals")
     assert live in {live}
+
+
+@pytest.mark.parametrize("has_bytecode", [True, False])
+def test_what_another_module_set_is_kept(source, monkeypatch, has_bytecode):
+    monkeypatch.setattr(sys, "dont_write_bytecode", not has_bytecode)
+    module = source.load("GONE = 1\nclass K:\n    gone = 1\n    label = 'old'\nLAST = 1")
+    module.plugin = module.K.plugin = len
+    source.edit("GONE = 1\nclass K:\n    gone = 1", "class K:")
+    assert (hasattr(module, "GONE"), hasattr(module.K, "gone")) == (False, False)
+    source.edit("LAST = 1", "    added = 1\nADDED = 1")
+    source.edit("old", "new")
+    assert (module.plugin, module.K.plugin, hasattr(module, "LAST")) == (len, len, False)
+
+
+def test_the_heap_is_not_searched_once_for_each_class(source, monkeypatch):
+    kinds = "class A{0}:\n    def __init__(self): super().__init__()\nclass B{0}(A{0}):\n"
+    kinds += "    def __init__(self): super().__init__(); self.label = 'old'\nb{0} = B{0}()\n"
+    module = source.load("".join(map(kinds.format, range(20))))
+    searches, search = [], gc.get_referrers
+    monkeypatch.setattr(gc, "get_referrers", lambda *held: searches.append(1) or search(*held))
+    source.edit("old", "new")
+    assert (module.b19.label, module.B7().label) == ("new", "new")
+    assert 0 < len(searches) < 5

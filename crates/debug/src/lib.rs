@@ -17,7 +17,7 @@ pub use dap::{Frame, Thread, Variable};
 pub use error::{Error, Result};
 pub use snapshot::Snapshot;
 pub use stopped::{
-    Answer, LARGEST_ANSWER, Order, Outcome, Page, Ran, Scope, Step, Stopped, Surroundings,
+    Answer, FailedCall, LARGEST_ANSWER, Order, Outcome, Page, Ran, Scope, Step, Stopped, Surroundings,
     open_for_editor,
 };
 pub use values::Values;

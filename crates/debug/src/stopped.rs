@@ -55,6 +55,8 @@ pub enum Answer {
     Raise(String),
     /// Go on with whatever has been set so far.
     Continue,
+    /// Load the edited source, and call the marked function again.
+    Retry,
 }
 
 /// What an order says beside its message.
@@ -70,7 +72,7 @@ pub struct Order {
 }
 
 /// What came of code or an answer.
-#[derive(Debug, Deserialize)]
+#[derive(Debug, Default, Deserialize)]
 pub struct Ran {
     #[serde(default)]
     pub outcome: Outcome,
@@ -89,6 +91,24 @@ pub struct Ran {
     /// The program will run the answer's code again at the same call.
     #[serde(default, rename = "remembered")]
     pub is_remembered: bool,
+    /// The edited files that a retry loaded.
+    #[serde(default)]
+    pub loaded: Vec<String>,
+    /// How a retry differed from the first call.
+    #[serde(default)]
+    pub cautions: Vec<String>,
+}
+
+/// The call of a marked function that has raised.
+#[derive(Debug, Deserialize)]
+pub struct FailedCall {
+    /// The same through all its retries.
+    pub call: String,
+    pub function: String,
+    /// The source has changed since the call began.
+    pub outdated: bool,
+    /// How a retry would differ from the first call.
+    pub cautions: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -194,6 +214,11 @@ impl Stopped {
         self.run("ados/try", frame, code, limit)
     }
 
+    /// Like [`Self::try_in_fork`], with the edited source loaded. Only at a [`FailedCall`].
+    pub fn try_edits_in_fork(&mut self, frame: &Frame, code: &str, limit: Duration) -> Result<Ran> {
+        self.run("ados/tryEdits", frame, code, limit)
+    }
+
     fn run(&mut self, command: &str, frame: &Frame, code: &str, limit: Duration) -> Result<Ran> {
         let arguments = json!({
             "expression": code,
@@ -219,6 +244,7 @@ impl Stopped {
             Answer::Bytes(bytes) => ("ados/answer", json!({"bytes": BASE64.encode(bytes)})),
             Answer::Exec(code) => ("ados/answer", json!({"exec": code})),
             Answer::Raise(code) => ("ados/answer", json!({"raise": code})),
+            Answer::Retry => ("ados/retry", json!({})),
             Answer::Continue => ("continue", json!({"threadId": self.thread})),
         };
         arguments["timeout"] = limit.as_secs_f64().into();
@@ -236,6 +262,24 @@ impl Stopped {
             Err(_) if was_taken => Ok(Ran::bare(Outcome::Exited)),
             Err(error) => Err(self.lost(error)),
         }
+    }
+
+    /// `None` at any other kind of stop.
+    pub fn failed_call(&mut self) -> Result<Option<FailedCall>> {
+        match self.ask("ados/failure", json!({})) {
+            Ok(mut body) => parse(body["failure"].take()),
+            // A native debugger doesn't know the request.
+            Err(Error::Refused(_)) => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Does the first half of [`Answer::Retry`]. If it is rejected, the program is as it was.
+    pub fn load_edits(&mut self, limit: Duration) -> Result<Ran> {
+        let request = self.send("ados/load", json!({"timeout": limit.as_secs_f64()}))?;
+        let response = self.client.response(request, limit.saturating_add(PATIENCE));
+        let response = response.map_err(|error| self.lost(error))?;
+        self.ran(response)
     }
 
     /// Leaves the stop as it is. Returns once the events of what was done here are stored.
@@ -324,15 +368,7 @@ impl Stopped {
 
 impl Ran {
     pub fn bare(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            value: None,
-            type_name: None,
-            message: None,
-            output: None,
-            next_stop: None,
-            is_remembered: false,
-        }
+        Self { outcome, ..Self::default() }
     }
 }
 

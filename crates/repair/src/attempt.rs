@@ -6,6 +6,7 @@ use ados_workspace::{Change, Error as WorkspaceError, WrittenLine};
 use crate::blame::{Alteration, is_to_blame};
 use crate::event::{Cause, Event, Judgement, Outcome, Purpose};
 use crate::history::{Attempt, Stage};
+use crate::holding::judge_retry;
 use crate::judge::judge;
 use crate::{Result, Setup, Worker};
 
@@ -25,10 +26,17 @@ impl Worker<'_> {
                 let why = "it only looked, so the command was not run again".into();
                 self.record(Event::Judged(Judgement { outcome: Outcome::NoChange, why }))
             }
-            (Stage::Applied, None) => match self.try_alone(&attempt, setup)? {
-                true => Ok(()),
-                false => self.run(Purpose::Attempt, setup),
-            },
+            (Stage::Applied, None) => {
+                match self.load_attempt()? || self.try_alone(&attempt, setup)? {
+                    true => Ok(()),
+                    false => self.run(Purpose::Attempt, setup),
+                }
+            }
+            (Stage::Applied, Some(result))
+                if let Some(judgement) = judge_retry(&self.repair.history.states, result) =>
+            {
+                self.record(Event::Judged(judgement))
+            }
             (Stage::Applied, Some(result)) => {
                 let states = self.repair.history.comparable_states();
                 let before = states.last().map_or(&[][..], |state| &state.diagnosis.errors);
@@ -66,7 +74,10 @@ impl Worker<'_> {
             return Ok(());
         }
         match self.write(|workspace| workspace.revert(&changes)) {
-            Ok(()) => self.record(Event::RolledBack),
+            Ok(()) => {
+                self.load_edits()?;
+                self.record(Event::RolledBack)
+            }
             Err(WorkspaceError::Overlap(_)) => self.conclude(Some(Cause::CannotRollBack)),
             Err(error) => Err(error.into()),
         }

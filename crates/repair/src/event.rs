@@ -7,9 +7,11 @@ use std::time::Duration;
 use ados_debug::Snapshot;
 use ados_diagnose::Diagnosis;
 use ados_model::Cost;
+use ados_store::Watch;
 use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
 
+use crate::holding::Held;
 use crate::propose::{NeedsPerson, ProposedCommand, Source, Turn, Usage};
 use crate::verdict::Seal;
 
@@ -54,6 +56,17 @@ pub enum Event {
         model_calls: u32,
         usage: Option<Usage>,
     },
+    /// This run outlives the worker, and its failures in marked functions are mended in flight.
+    JobTaken {
+        run: String,
+    },
+    /// The calls at these stops are made again. The job's log and snapshots have got so far.
+    Retrying {
+        stops: Vec<String>,
+        cursor: u64,
+        snapshots: usize,
+    },
+    JobEnded,
     ModelAsked {
         model: String,
     },
@@ -158,6 +171,8 @@ pub struct Options {
     pub run_time: Option<Duration>,
     /// How many runs in a row must pass.
     pub passes: Option<u32>,
+    /// Mend the command in flight, watching it so.
+    pub hold: Option<Watch>,
     /// The errors of a log from elsewhere, which the first run must reproduce.
     pub logged: Vec<ados_diagnose::Error>,
 }
@@ -192,6 +207,12 @@ pub struct RunResult {
     pub diagnosis: Diagnosis,
     #[serde(default)]
     pub snapshots: Vec<Snapshot>,
+    /// The run is still alive, at this failure.
+    #[serde(default)]
+    pub held: Option<Held>,
+    /// The run had been held, and went on from there to its end.
+    #[serde(default)]
+    pub continued: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

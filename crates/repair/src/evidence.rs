@@ -60,6 +60,7 @@ pub(crate) fn result_of(
         time,
         diagnosis,
         snapshots: if passed { Vec::new() } else { Snapshot::of_run(&sessions.folder(run)) },
+        ..RunResult::default()
     })
 }
 

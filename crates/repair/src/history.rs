@@ -7,6 +7,7 @@ use ados_diagnose::{Category, Error};
 use ados_workspace::Change;
 
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
+use crate::holding::Job;
 use crate::judge::{error_counts, mends_tests};
 use crate::propose::{Dialogue, ProposedCommand, Source, Usage};
 use crate::trail::Trail;
@@ -33,6 +34,7 @@ pub struct History {
     pub conclusion: Option<Conclusion>,
     pub revert_refused: Option<String>,
     pub undone: bool,
+    pub job: Option<Job>,
     /// The sessions that its workers had in the background, oldest first.
     pub terminals: Vec<String>,
     /// The session whose later edits this repair has adopted.
@@ -100,7 +102,9 @@ impl History {
     }
 
     pub(crate) fn add(&mut self, event: Event) {
+        self.add_to_job(&event);
         match event {
+            Event::JobTaken { .. } | Event::Retrying { .. } | Event::JobEnded => {}
             Event::Working { options, environment } => {
                 (self.options, self.environment, self.paused_at) =
                     (options, Some(environment), None);
@@ -238,7 +242,7 @@ impl History {
 
     /// How long the next run is likely to take, if that is long.
     pub fn dear_time(&self) -> Option<Duration> {
-        self.current().map(|run| run.time).filter(|time| is_dear(*time))
+        self.current().map(|run| run.time).filter(|time| is_dear(*time) && self.job.is_none())
     }
 
     pub fn verdict(&self) -> Option<Verdict> {
@@ -298,6 +302,7 @@ impl History {
             true if self.last_purpose == Some(Purpose::Attempt) => Verdict::Fixed,
             true if self.last_purpose == Some(Purpose::Confirm) => Verdict::Flaky,
             true => Verdict::Passing,
+            false if has_progress && self.job_went_on() => Verdict::Partial,
             false if has_progress && mends => Verdict::Partial,
             false if self.attempts.iter().any(passed_weakly) => Verdict::Suspect,
             false => Verdict::NotFixed,
@@ -310,12 +315,15 @@ impl History {
         let is_compile_error = result.diagnosis.errors.first().is_some_and(is_from_compiler)
             && result.diagnosis.tests.is_none();
         let may_be_a_fluke = result.transient().is_some()
-            || (purpose == Purpose::First && is_cheap_failure && !is_compile_error);
+            || (purpose == Purpose::First
+                && is_cheap_failure
+                && !is_compile_error
+                && self.job.is_none());
         self.run_due = (matches!(purpose, Purpose::First | Purpose::Stored) && may_be_a_fluke)
             .then_some(Purpose::Confirm);
         self.last_purpose = Some(purpose);
         if purpose != Purpose::Stored {
-            self.time += result.time;
+            self.time += result.cost();
         }
         match purpose {
             Purpose::Attempt => self.update(|attempt| attempt.result = Some(result)),

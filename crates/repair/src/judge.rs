@@ -184,7 +184,7 @@ mod tests {
             wanted_input: false,
             time: Default::default(),
             diagnosis,
-            snapshots: Vec::new(),
+            ..RunResult::default()
         }
     }
 

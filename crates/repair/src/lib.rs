@@ -12,6 +12,7 @@ mod error;
 mod event;
 pub mod evidence;
 mod history;
+mod holding;
 mod judge;
 pub mod memory;
 mod narrowing;
@@ -36,6 +37,7 @@ pub use event::{
     Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict,
 };
 pub use history::{Attempt, History};
+pub use holding::{Held, Job, live_job};
 pub use pausing::Brake;
 pub use repair::Repair;
 pub use report::{Edits, Report};

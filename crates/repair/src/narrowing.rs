@@ -39,7 +39,7 @@ impl Worker<'_> {
 
     /// The targeted error and the command for its test, if that is still to be tried and worth it.
     pub(crate) fn narrowed(&self, attempt: &Attempt) -> Option<(Error, Command)> {
-        let failure = self.repair.history.current().filter(|run| run.time >= WORTH_SPARING)?;
+        let failure = self.repair.history.current().filter(|run| run.cost() >= WORTH_SPARING)?;
         let errors = &failure.diagnosis.errors;
         let error = errors.iter().find(|error| error.fingerprint == attempt.target)?;
         let is_open = attempt.alone.is_none() && attempt.source != crate::propose::Source::Outside;

@@ -107,7 +107,9 @@ impl History {
         let failure = self.current().filter(|run| !run.passed).map(|run| &run.diagnosis);
         Report {
             verdict: self.verdict(),
-            proof: self.verdict().is_some_and(Verdict::passes).then_some("rerun"),
+            proof: self.verdict().is_some_and(Verdict::passes).then(|| {
+                if self.current().is_some_and(|run| run.continued) { "continued" } else { "rerun" }
+            }),
             reproduced: self.reproduced(),
             stopped: self
                 .conclusion

@@ -39,6 +39,7 @@ impl Worker<'_> {
         let environment = environment_digest(&self.repair.session.id);
         let history = &self.repair.history;
         let is_unsettled = history.conclusion.is_none()
+            && !history.is_in_flight()
             && history.current().is_some_and(|run| !run.passed)
             && (history.environment.as_ref().is_some_and(|earlier| *earlier != environment)
                 || self.files_changed()?);
@@ -68,7 +69,11 @@ impl Worker<'_> {
         let unfinished = |run: &&Session| {
             !run.status.state.has_ended() || run.status.reason == Some(Reason::Lost)
         };
-        runs.iter().filter(unfinished).try_for_each(|run| sessions.kill(run))?;
+        let job = self.repair.history.job.as_ref().map(|job| &job.run);
+        runs.iter()
+            .filter(unfinished)
+            .filter(|run| Some(&run.id) != job)
+            .try_for_each(|run| sessions.kill(run))?;
         self.settle_checks()?;
         self.settle_commands()
     }
@@ -86,6 +91,8 @@ impl Worker<'_> {
     fn read_failure_again(&mut self) -> Result<()> {
         let sessions = self.repair.sessions;
         if let Some(current) = self.repair.history.states.last_mut()
+            && current.held.is_none()
+            && !current.continued
             && let Ok(run) = sessions.get(&current.run)
             && run.status.state.has_ended()
         {

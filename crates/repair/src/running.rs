@@ -28,9 +28,14 @@ impl Worker<'_> {
                 thread::sleep(wait);
                 reason = Purpose::Retry;
             }
-            let run = self.create_run(like(&self.repair.session), setup)?;
-            self.record(Event::RunStarted { run: run.id.clone(), purpose: reason })?;
-            let result = self.see_through(&run, setup)?;
+            let result = match &setup.options.hold {
+                Some(watch) => self.run_held(reason, watch, setup)?,
+                None => {
+                    let run = self.create_run(like(&self.repair.session), setup)?;
+                    self.record(Event::RunStarted { run: run.id.clone(), purpose: reason })?;
+                    self.see_through(&run, setup)?
+                }
+            };
             passes = if result.passed { passes + 1 } else { 0 };
             // A first failure is stored as it is, and then confirmed.
             let may_retry = purpose != Purpose::First
@@ -40,14 +45,15 @@ impl Worker<'_> {
             if !may_retry && !(1..setup.passes()).contains(&passes) {
                 return self.record(Event::RunEnded { purpose, result, earlier });
             }
-            earlier += result.time;
+            earlier += result.cost();
             (reason, last) = (Purpose::Again, Some(result));
         }
     }
 
     /// Whether the limit has room for all the runs that would prove a pass.
     pub(crate) fn has_runs_left(&self, setup: &Setup) -> bool {
-        self.repair.history.runs.saturating_add(setup.passes()) <= setup.run_limit()
+        self.repair.history.job.is_some()
+            || self.repair.history.runs.saturating_add(setup.passes()) <= setup.run_limit()
     }
 
     pub(crate) fn create_run(&self, new: NewSession, setup: &Setup) -> Result<Session> {

@@ -18,6 +18,18 @@ pub struct Ending {
 }
 
 impl Sessions {
+    /// Starts the session with empty input, to outlive this process.
+    pub fn start_unattended(&self, session: &Session, settings: &Settings) -> Result<()> {
+        let company = Company {
+            view: None,
+            size: None,
+            stdin: Stdin::Empty,
+            attended: false,
+            ends_with_launcher: false,
+        };
+        self.launch(session, settings, &company).map(drop)
+    }
+
     /// Runs the session to its end with empty input. It is killed if this process dies first.
     /// `on_change` is called after each change of its status before the end.
     pub fn run_unattended<E: From<Error>>(

@@ -16,6 +16,8 @@ pub struct Watch {
     pub breakpoints: Vec<Breakpoint>,
     /// Functions that stop when they raise, as `MODULE:FUNCTION`.
     pub recover: Vec<String>,
+    /// Marked functions stop although the run is recorded, since a repair will answer them.
+    pub retry: bool,
     /// How long a stop waits before its program goes on.
     pub hold_time: Duration,
 }
@@ -41,6 +43,7 @@ impl Default for Watch {
             hold: false,
             breakpoints: Vec::new(),
             recover: Vec::new(),
+            retry: false,
             hold_time: Duration::from_hours(4),
         }
     }

@@ -57,6 +57,10 @@ class Reply:
         """From now on this reply owns the stop's host, and closes it when the outcome is known."""
         self._ends_stop = True
 
+    @property
+    def is_answer(self) -> bool:
+        return self._ends_stop
+
     def collecting_output(self) -> AbstractContextManager[None]:
         return nullcontext() if self.client is None else self._output
 
@@ -166,10 +170,14 @@ class Server:
         if command == "disconnect":
             self._disconnect(client, reply)
             return None
-        if command == "ados/try":
+        if command in ("ados/failure", "ados/load", "ados/retry"):
+            from . import retrying
+
+            return retrying.serve(command, arguments, reply)
+        if command in ("ados/try", "ados/tryEdits"):
             from . import trial
 
-            await trial.serve(arguments, self._inspection.frame(arguments), reply)
+            await trial.serve(command, arguments, self._inspection.frame(arguments), reply)
             return None
         if command == "evaluate":
             reply.body.update(result="", variablesReference=0)

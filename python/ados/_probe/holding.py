@@ -30,14 +30,19 @@ def hold(
     if reason == "crash" or waiter is not None:
         stop.focus = next((place for place in stack if not place.is_library), stack[0])
     try:
-        with _alarm_suspended():
+        with alarm_suspended():
             run_blocking(stop.serve(time.monotonic() + watch.HOLD_SECONDS, {})).reply.send()
     except Unanswered as why:
-        if why.timed_out and watch.FOLDER:
-            # Nobody is there, and a suite must not wait as long again at each failure.
-            open(os.path.join(watch.FOLDER, "released"), "w").close()
+        if why.timed_out:
+            release_all()
             if reason != "crash":
                 _save_picture(message, stack)
+
+
+def release_all() -> None:
+    """Nobody is there, and a suite must not wait as long again at each failure."""
+    if watch.FOLDER:
+        open(os.path.join(watch.FOLDER, "released"), "w").close()
 
 
 def answer_request(request: str, frame: FrameType | None) -> None:
@@ -55,7 +60,7 @@ def _save_picture(message: str, stack: list[Place]) -> None:
 
 
 @contextmanager
-def _alarm_suspended() -> Iterator[None]:
+def alarm_suspended() -> Iterator[None]:
     """Time spent held doesn't count against a limit that the program has set itself."""
     left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
     try:

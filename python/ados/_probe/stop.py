@@ -22,6 +22,7 @@ from .waiting import Waiter
 
 if TYPE_CHECKING:
     from .prompt import Prompt
+    from .retrying import Failure
 
 
 class Unanswered(Exception):
@@ -54,6 +55,8 @@ class Stop:
         self.waiter = waiter
         self.landing = landing
         self.takes_answer = reason != "breakpoint"
+        # Set if a marked function has raised.
+        self.failure: Failure | None = None
         self.thread = threading.current_thread()
         self.host: host.Host | None = None
         self.wants_prompt = True

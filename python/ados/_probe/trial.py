@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
 from types import FrameType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import frames, link, show
 from .dap import Reply
@@ -25,6 +25,9 @@ from .registry import registry
 from .scope import Snippet
 from .waiting import Blocking, Waiter, poll, run_blocking
 
+if TYPE_CHECKING:
+    from .retrying import Failure
+
 # The copy interrupts itself at the deadline, to tell where it was. This much later it is killed.
 _GRACE = 0.5
 _CHUNK = 1 << 16
@@ -32,12 +35,15 @@ _STANDARD_STREAMS = (0, 1, 2)
 _LONGEST = 1e8
 
 
-async def serve(arguments: dict[str, Any], frame: FrameType, reply: Reply) -> None:
-    """The request `ados/try`, which has the arguments and the reply of `evaluate`."""
+async def serve(command: str, arguments: dict[str, Any], frame: FrameType, reply: Reply) -> None:
+    """`ados/try` and `ados/tryEdits`, which have the arguments and the reply of `evaluate`."""
+    edited = reply.stop.failure if command == "ados/tryEdits" else None
+    if command == "ados/tryEdits" and edited is None:
+        raise Refusal("edits can be loaded only where a marked function has raised")
     source, seconds = arguments["expression"], min(arguments["timeout"], _LONGEST)
     reply.record("command", {"try": source})
     try:
-        trial = Trial(partial(_evaluate, source, frame, seconds), seconds)
+        trial = Trial(partial(_evaluate, source, frame, seconds, edited), seconds)
     except (OSError, RuntimeError) as error:
         raise Refusal(f"the process can't be forked: {error}") from None
     # The reply goes first: a large copy takes as long to clear away as to make.
@@ -49,13 +55,19 @@ async def serve(arguments: dict[str, Any], frame: FrameType, reply: Reply) -> No
             reply.fail(Refusal(failure, raised=True, **reply.body))
 
 
-def _evaluate(source: str, frame: FrameType, seconds: float) -> dict[str, Any]:
+def _evaluate(
+    source: str, frame: FrameType, seconds: float, edited: Failure | None
+) -> dict[str, Any]:
     being_handled = sys.exc_info()[1]
     try:
         with TimeLimit(seconds):
+            if edited is not None:
+                edited.load()
             snippet = Snippet(source, returns_last_value=True)
             if (rest := snippet.start(frame)) is not None:
                 run_blocking(Blocking().finish(rest))
+    except Refusal as refusal:
+        return {"failure": str(refusal)}
     except Interrupted as error:
         place = frames.format_error(error, being_handled).rpartition("\n")[0]
         return {"failure": f"{place}\nthe code was interrupted after {seconds:g} s".lstrip()}

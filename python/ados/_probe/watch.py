@@ -33,6 +33,8 @@ def start() -> None:
     quietly(hangs.listen)
     if breakpoints := os.environ.get("ADOS_BREAK"):
         load("tracing").set_from_start(breakpoints)
+    if marked := os.environ.get("ADOS_RECOVER"):
+        load("naming").install(marked.split(","))
 
 
 def load(name: str) -> Any:

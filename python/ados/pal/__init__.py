@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Coroutine
     from os import PathLike
     from types import CodeType, ModuleType
-    from typing import Any
+    from typing import Any, TypeVar
+
+    _Function = TypeVar("_Function", bound=Callable[..., Any])
 else:
     ModuleType = type(sys)
 
@@ -33,6 +35,7 @@ __all__ = [
     "login",
     "preserve_full_context",
     "receive",
+    "recover",
     "reload_module",
     "restore_full_context",
     "retrieve_shared_memory",
@@ -109,6 +112,17 @@ def consult_human(
     return Order("human", order, current_code, timeout, check, sys._getframe(1)).ask()
 
 
+def recover(function: _Function) -> _Function:
+    """Makes a function stop when it raises, so that it can be mended and called again.
+
+    Outside a session, and with no `login`, the function is just called.
+    """
+    from .._probe.recover import mark
+
+    marked: _Function = mark(function, _FreshSlots)
+    return marked
+
+
 def login(address_hint: str | None = None) -> None:
     """Sends later orders and values to the `ados listen` session at this address.
 
@@ -167,9 +181,9 @@ def reload_module(module_name: str | PathLike[str]) -> None:
 
     Functions and classes are updated in place. On an error the old code stays as it was.
     """
-    from . import _reload
+    from .._probe.reload import reload
 
-    _reload.reload(module_name)
+    reload(module_name)
 
 
 def preserve_full_context(filename: str | PathLike[str] = "context_snapshot.pkl") -> list[str]:
@@ -205,6 +219,17 @@ def _slot(name: str) -> property:
         slots[name] = value
 
     return property(read, write, lambda module: write(module, None))
+
+
+class _FreshSlots:
+    """For the code that answers in place of a recovered function."""
+
+    def __enter__(self) -> dict[str, Any]:
+        self._outer = _slots.set({})
+        return _slots.get()
+
+    def __exit__(self, *_: object) -> None:
+        _slots.reset(self._outer)
 
 
 class _Pal(ModuleType):

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use ados_redact::Redactor;
 use ados_repair::{Options, Repair, Worker};
-use ados_store::{Kind, NewSession};
+use ados_store::{Kind, NewSession, Session, Watch};
 
 use crate::arguments::{self, CommandArguments};
 use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::progress::{Approval, Progress};
+use crate::watching::arguments::function_name;
 use crate::{detaching, log_file, working};
 
 const EXIT_STATUS: &str = "\
@@ -19,7 +20,7 @@ Exits 0 if the command passes in the end, 1 if not, 2 for bad usage or set-up, a
 #[derive(clap::Args)]
 #[command(after_help = EXIT_STATUS)]
 pub(crate) struct Args {
-    /// A paused repair to go on with, or a failed session to start from
+    /// A paused repair to go on with, or a failed session to start from; with --hold, a live one
     #[arg(conflicts_with_all = ["shell", "words"])]
     id: Option<String>,
     /// Apply proposals without asking
@@ -43,6 +44,12 @@ pub(crate) struct Args {
     /// Repair only if the failure is the one in this log; `-` is standard input
     #[arg(long, value_name = "LOG")]
     from: Option<PathBuf>,
+    /// Mend a Python job in flight: when a marked function raises, call it again with the fix
+    #[arg(long)]
+    hold: bool,
+    /// Mark this function, as @pal.recover does; implies --hold
+    #[arg(long, value_name = "MODULE:FUNCTION", value_parser = function_name)]
+    recover: Vec<String>,
     /// Keep the edits of a partial repair
     #[arg(long)]
     keep_progress: bool,
@@ -52,7 +59,7 @@ pub(crate) struct Args {
     /// Count the command as passing only after N passes in a row
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=1000))]
     passes: Option<u32>,
-    /// The time limit for each run, such as 90s or 2h [default: 1h]
+    /// The time limit for each run, such as 90s or 2h [default: 1h; none with --hold]
     #[arg(long, value_name = "TIME", value_parser = arguments::time_limit)]
     timeout: Option<Duration>,
     /// A name to use in place of the repair's id
@@ -78,11 +85,21 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         options.logged = errors_in(log, context)?;
     }
     let root = session.as_ref().map_or(context.project.root(), |session| &session.project);
+    if args.hold || !args.recover.is_empty() {
+        options.hold = Some(args.watch(session.as_ref(), options.hold, context)?);
+    }
+    let job = match &session {
+        Some(session) if options.hold.is_some() => ados_repair::live_job(sessions, session)?,
+        _ => None,
+    };
     let setup = working::setup(options, root, context)?;
 
     let mut progress = Progress::new(args.approval());
     let worker = match (stored, session, args.command.command()) {
         (Some(repair), ..) => Worker::take_up(sessions, &repair, &mut progress)?,
+        _ if let Some(job) = &job => {
+            Worker::begin_holding(sessions, job, args.name, &mut progress)?
+        }
         (None, Some(failed), _) => Worker::begin_from(sessions, &failed, args.name, &mut progress)?,
         (None, None, Some(command)) => {
             let new = NewSession { name: args.name, ..context.new_session(Kind::Repair, command)? };
@@ -125,7 +142,21 @@ impl Args {
             run_time: self.timeout.or(earlier.run_time),
             passes: self.passes.or(earlier.passes),
             logged: earlier.logged,
+            hold: earlier.hold,
         }
+    }
+
+    /// What was marked before stays marked.
+    fn watch(
+        &self,
+        from: Option<&Session>,
+        earlier: Option<Watch>,
+        context: &Context,
+    ) -> Result<Watch> {
+        let earlier = earlier.as_ref().or(from.map(|session| &session.watch));
+        let marked = earlier.iter().flat_map(|watch| &watch.recover).chain(&self.recover);
+        let (recover, hold_time) = (marked.cloned().collect(), context.config()?.hold_time());
+        Ok(Watch { record: true, retry: true, recover, hold_time, ..Watch::default() })
     }
 
     fn approval(&self) -> Approval {

@@ -19,6 +19,11 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
         sessions.interrupt(&session)?;
         close(sessions, &session)?;
     }
+    // A job that the repair only took over is its user's to end.
+    let job = ados_repair::live_job(sessions, &session)?;
+    if let Some(job) = job.filter(|job| job.parent.as_ref() == Some(&session.id)) {
+        sessions.kill(&job)?;
+    }
     report_change(context, &session)
 }
 

@@ -1,6 +1,7 @@
 //! How things are shown, as text and as JSON. The JSON is public: add fields, and change none.
 
 mod dialogue;
+mod holding;
 pub(crate) mod memory;
 pub(crate) mod order;
 pub(crate) mod patch;

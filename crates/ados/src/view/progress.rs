@@ -146,6 +146,12 @@ impl Front for Progress {
             Event::CommandsEnded { written } if !written.is_empty() => {
                 history.attempts.last().into_iter().for_each(|attempt| show_diff(attempt, repair))
             }
+            Event::JobTaken { run } => output::note(format_args!(
+                "{DIM}run {run} goes on even if this is interrupted; `ados logs {run} --follow` shows it{DIM:#}"
+            )),
+            Event::Retrying { .. } => output::note(format_args!(
+                "{DIM}calling it again, and letting the job go on{DIM:#}"
+            )),
             Event::ModelAsked { .. } | Event::Answered { .. } => dialogue::show(event, history),
             Event::Proposed { .. } => history
                 .attempts
@@ -223,6 +229,7 @@ fn show_failure(result: &RunResult) {
         output::duration(result.time)
     ));
     show_root_error(&result.diagnosis);
+    result.held.iter().for_each(|held| super::holding::show_held(held, &result.run));
 }
 
 fn show_root_error(diagnosis: &Diagnosis) {

@@ -7,6 +7,7 @@ use ados_repair::{Attempt, Cause, Edits, Repair, Report, Verdict};
 use ados_store::{Reason, State};
 use serde::Serialize;
 
+use super::holding;
 use super::session::SessionJson;
 use crate::commands::OWN_FAILURE;
 use crate::context::Context;
@@ -30,12 +31,18 @@ pub(crate) struct RepairJson<'a> {
     #[serde(flatten)]
     report: Report<'a>,
     hint: Option<String>,
+    /// The run that `--hold` has left alive.
+    job: Option<&'a str>,
 }
 
 impl<'a> RepairJson<'a> {
     pub(crate) fn new(repair: &'a Repair<'_>, context: &Context) -> Self {
         let report = repair.history.report();
-        Self { hint: advice(repair, &report, context), report }
+        Self {
+            hint: advice(repair, &report, context),
+            job: holding::live_job(repair, context),
+            report,
+        }
     }
 }
 
@@ -103,6 +110,7 @@ pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
     );
     section("models", super::dialogue::totals(report.calls));
     section("cannot be undone", report.lasting.iter().map(|effect| brief(effect, 200)).collect());
+    section("job", holding::next_steps(repair, context));
     section("next", next_steps(repair, &report, context));
     lines.join("\n")
 }
@@ -158,6 +166,7 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
     };
     let stopped = safe(report.stopped.as_deref().unwrap_or_default());
     let meaning = match verdict {
+        _ if let Some(meaning) = holding::meaning(history, verdict, &stopped) => meaning,
         Verdict::Passing if report.verifies.is_some() => "the command still passes".into(),
         Verdict::Fixed if report.verifies.is_some() => {
             brief(report.attempts.last().and_then(|attempt| attempt.why).unwrap_or_default(), 600)

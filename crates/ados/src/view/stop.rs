@@ -199,9 +199,13 @@ fn print_ran(
             "message": ran.message,
             "output": printed,
             "next_stop": ran.next_stop,
+            "loaded": ran.loaded,
+            "cautions": ran.cautions,
         });
         output::json(&with_place(reply, here))?;
     } else {
+        ran.loaded.iter().for_each(|file| output::note(format_args!("loaded {}", safe(file))));
+        ran.cautions.iter().for_each(|caution| output::note(safe(caution)));
         if !printed.is_empty() {
             output::line(safe(printed.strip_suffix('\n').unwrap_or(printed)))?;
         }

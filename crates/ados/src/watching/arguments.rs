@@ -34,6 +34,7 @@ impl WatchArguments {
             hold: self.hold,
             breakpoints: breakpoints.collect::<Result<_>>()?,
             recover: self.recover,
+            retry: false,
             hold_time: self.hold_time.unwrap_or(context.config()?.hold_time()),
         })
     }
@@ -66,7 +67,7 @@ pub(crate) fn breakpoint(text: &str, context: &Context) -> Result<Breakpoint> {
     Ok(Breakpoint { file, line, condition: condition.map(|text| text.trim().into()) })
 }
 
-fn function_name(text: &str) -> Result<String, String> {
+pub(crate) fn function_name(text: &str) -> Result<String, String> {
     let is_dotted = |name: &str| {
         let is_word = |word: &str| {
             !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "_-".contains(c))

@@ -40,12 +40,13 @@ pub(crate) fn last_look(home: &OsStr, id: &OsStr) -> ExitCode {
 }
 
 /// Apart and plain, because importing `json` would slow every Python's start.
-fn variables(watch: &Watch) -> io::Result<[(&'static str, Option<String>); 4]> {
+fn variables(watch: &Watch) -> io::Result<[(&'static str, Option<String>); 5]> {
     let breakpoints = serde_json::to_string(&watch.breakpoints)?;
     Ok([
         ("ADOS_WATCH", Some(if watch.hold { "hold" } else { "record" }.into())),
         ("ADOS_HOLD_SECONDS", Some(watch.hold_time.as_secs_f64().to_string())),
         ("ADOS_BREAK", (!watch.breakpoints.is_empty()).then_some(breakpoints)),
         ("ADOS_RECOVER", (!watch.recover.is_empty()).then(|| watch.recover.join(","))),
+        ("ADOS_NO_RECOVER", (watch.record && !watch.retry).then(|| "1".into())),
     ])
 }

@@ -17,6 +17,7 @@ mod memory;
 mod model;
 mod models;
 mod orders;
+mod recovery;
 mod repairs;
 mod sandbox;
 mod sessions;

@@ -6,6 +6,7 @@ mod editor;
 mod eval;
 mod hold;
 mod proceed;
+mod retry;
 mod stack;
 mod step;
 mod target;
@@ -34,8 +35,10 @@ enum Action {
     Eval(eval::Args),
     /// Run Python code in a copy of the stopped process, and throw the copy away
     Try(trial::Args),
-    /// Answer an order, and let the program go on
+    /// Answer an order or a failed call, and let the program go on
     Answer(answer::Args),
+    /// Load the edited source, and call the function that failed again
+    Retry(retry::Args),
     /// Stop a running session, and show every thread's stack and locals
     Hold(SessionArgument),
     /// Set, remove or list breakpoints
@@ -54,6 +57,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Action::Vars(args) => vars::run(args, context),
         Action::Eval(args) => eval::run(args, context),
         Action::Try(args) => trial::run(args, context),
+        Action::Retry(args) => retry::run(args, context),
         Action::Answer(args) => answer::run(args, context),
         Action::Hold(args) => hold::run(args, context),
         Action::Break(args) => breakpoint::run(args, context),

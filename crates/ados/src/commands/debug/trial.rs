@@ -18,16 +18,22 @@ pub(super) struct Args {
     code: String,
     #[command(flatten)]
     frame: FrameArgument,
+    /// First load the edited source into the copy, as `retry` would
+    #[arg(long)]
+    edited: bool,
     /// End the copy after this long
     #[arg(long, value_name = "TIME", default_value = "30s", value_parser = arguments::time_limit)]
     timeout: Duration,
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let Args { target, code, frame, timeout } = args;
+    let Args { target, code, frame, edited, timeout } = args;
     let code = read_code(code)?;
     let (mut stopped, _) = attach(&target, context)?;
     let (_, frame) = stopped.pick_frame(frame.frame)?;
-    let ran = stopped.try_in_fork(&frame, &code, timeout)?;
+    let ran = match edited {
+        true => stopped.try_edits_in_fork(&frame, &code, timeout)?,
+        false => stopped.try_in_fork(&frame, &code, timeout)?,
+    };
     stop::print_evaluation(context, &stopped.stop, &ran, None)
 }

@@ -41,15 +41,16 @@ def redirect(pairs: Collection[tuple[Any, Any]]) -> None:
         elif kind.__dictoffset__:
             with suppress(AttributeError):
                 tables.append(object.__getattribute__(holder, "__dict__"))
+    tables = [table for table in tables if issubclass(type(table), dict)]
+    owners = _classes_of(tables)
     for table in tables:
-        if issubclass(type(table), dict):
-            _redirect_in(table, olds)
+        _redirect_in(table, owners.get(id(table)), olds)
 
 
-def _redirect_in(table: dict[Any, Any], olds: dict[int, Any]) -> None:
+def _redirect_in(table: dict[Any, Any], owner: type | None, olds: dict[int, Any]) -> None:
     for key, value in list(dict.items(table)):
         if id(value) in olds:
-            if (owner := _class_of(table)) is None:
+            if owner is None:
                 dict.__setitem__(table, key, olds[id(value)])
             else:
                 type.__setattr__(owner, key, olds[id(value)])
@@ -57,7 +58,9 @@ def _redirect_in(table: dict[Any, Any], olds: dict[int, Any]) -> None:
             table[olds[id(key)]] = table.pop(key)
 
 
-def _class_of(table: dict[Any, Any]) -> type | None:
+def _classes_of(tables: list[dict[Any, Any]]) -> dict[int, type]:
     """The interpreter caches what a class's own dictionary holds, so that is never written."""
-    holders = gc.get_referrers(table) if "__doc__" in table else ()
-    return next((holder for holder in holders if issubclass(type(holder), type)), None)
+    likely = [table for table in tables if dict.__contains__(table, "__doc__")]
+    holders = gc.get_referrers(*likely) if likely else []
+    classes = (holder for holder in holders if issubclass(type(holder), type))
+    return {id(part): owner for owner in classes for part in gc.get_referents(owner)}

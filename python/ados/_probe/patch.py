@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
+import ast
 import enum
 import gc
 import types
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache, partial
-from types import CodeType, FunctionType
+from types import CellType, CodeType, FunctionType
 from typing import Any, NamedTuple
 
-from .._probe.scope import nested_code
-from .._probe.show import is_dunder
-from .._probe.variables import CO_OPTIMIZED
-from ._redirect import redirect
+from .compiled import bound_names, by_qualified_name, counterpart, qualified_name
+from .redirect import redirect
+from .scope import nested_code
+from .show import is_dunder
 
 _FUNCTION_TRAITS = ("__code__", "__defaults__", "__kwdefaults__", "__doc__")
 # What belongs to the class object itself, not to its source.
@@ -38,29 +39,63 @@ class LeftBehind(NamedTuple):
 
 
 class Patch:
-    """`whole` is the compiled new source. `ran` is the part of it that is run."""
+    """`whole` is the compiled new source, `ran` the part of it that is run, `earlier` the old one.
 
-    def __init__(self, namespace: dict[str, Any], whole: CodeType, ran: CodeType) -> None:
+    The class attributes and caches whose qualified names are in `kept` keep their contents.
+    """
+
+    def __init__(
+        self,
+        namespace: dict[str, Any],
+        tree: ast.Module,
+        whole: CodeType,
+        ran: CodeType,
+        earlier: CodeType | None,
+        kept: Collection[str],
+    ) -> None:
         self.left_behind: list[LeftBehind] = []
         self.mentioned = {name for code in (whole, *nested_code(whole)) for name in code.co_names}
         self._namespace = namespace
         self._filename = whole.co_filename
-        # Where both have a name, the code that ran is the code that fresh functions have.
-        self._new_code = {**_by_qualified_name(whole), **_by_qualified_name(ran)}
+        self._kept = kept
+        self._earlier_code = by_qualified_name(earlier)
+        self._new_code = by_qualified_name(whole)
+        # Where both have a function, the code that ran is the code that fresh functions have.
+        for name, fresh in by_qualified_name(ran).items():
+            lines = {code.co_firstlineno for code in fresh}
+            rest = [c for c in self._new_code.get(name, ()) if c.co_firstlineno not in lines]
+            self._new_code[name] = fresh + rest
+        classes = (node for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+        self._decorated = {node.name for node in classes if node.decorator_list}
         self._undo: list[Callable[[], object]] = []
-        self._merged_functions: list[tuple[FunctionType, FunctionType]] = []
+        # Each new function or class by its id, with the old one that has taken its place.
+        self._merged: dict[int, tuple[Any, Any]] = {}
+        self._lent_bases: list[tuple[type, tuple[type, ...]]] = []
         self._successors: dict[int, CodeType] = {}
+        # The collector lists nothing that is frozen.
+        gc.unfreeze()
         self._old_code = {id(f): (f, f.__code__) for f in _functions_of(namespace)}
 
     def undo(self) -> None:
         for step in reversed(self._undo):
             step()
-        redirect(self._merged_functions)
+        self._redirect()
+
+    def _redirect(self) -> None:
+        """One search of the heap for all that was merged."""
+        while self._lent_bases:
+            new, bases = self._lent_bases.pop()
+            new.__bases__ = bases
+        merged, self._merged = self._merged, {}
+        if merged:
+            redirect(merged.values())
 
     def merge(self, old: Any, new: Any) -> Any:
         """Returns what the name should now hold: `old` brought up to date, or else `new`."""
         if old is new:
             return old
+        if id(new) in self._merged:
+            return self._merged[id(new)][1]
         if issubclass(type(old), type) and issubclass(type(new), type):
             is_ours = old.__module__ == new.__module__ == self._namespace["__name__"]
             if is_ours and old.__qualname__ == new.__qualname__:
@@ -78,7 +113,7 @@ class Patch:
             return new
         self._copy_function(old, new)
         self._set(old, "__dict__", {**vars(old), **vars(new)})
-        self._merged_functions.append((new, old))
+        self._merged[id(new)] = (new, old)
         return old
 
     def update_functions(self) -> None:
@@ -90,17 +125,20 @@ class Patch:
         old: dict[str, list[tuple[FunctionType, CodeType]]] = defaultdict(list)
         for function, code in self._old_code.values():
             if code.co_filename == self._filename:
-                old[_qualified_name(function, code, new_code)].append((function, code))
+                old[qualified_name(function, code, new_code)].append((function, code))
         for name, functions in old.items():
-            lines = sorted({code.co_firstlineno for _, code in functions})
+            lines = {code.co_firstlineno for _, code in functions}
+            # Some namesakes may have no function now: most lambdas don't.
+            earlier = {code.co_firstlineno for code in self._earlier_code.get(name, ())}
+            in_order = sorted(earlier if lines <= earlier else lines)
             for function, code in functions:
                 if function.__code__ is code and name in new_code:
-                    counterpart = _counterpart(code, lines, new_code[name])
-                    counterpart = self._successors.get(id(code), counterpart)
-                    self._update(name, function, counterpart, fresh)
-        redirect(self._merged_functions)
+                    successor = counterpart(code, in_order, new_code[name])
+                    self._update(name, function, self._successors.get(id(code), successor), fresh)
+        self._redirect()
         for cache in gc.get_objects():
-            if type(cache) is _LRU_CACHE and id(cache.__wrapped__) in self._old_code:
+            is_ours = type(cache) is _LRU_CACHE and id(cache.__wrapped__) in self._old_code
+            if is_ours and cache.__wrapped__.__qualname__ not in self._kept:
                 cache.cache_clear()
 
     def _update(
@@ -138,21 +176,50 @@ class Patch:
             self._leave(old, new.__qualname__, obstacle)
             return new
         is_enum = issubclass(new, enum.Enum)
-        for name in list(vars(new)):
-            # Read only now: merging a nested class changes the members that refer to it.
-            member = vars(new)[name]
+        for name, member in list(vars(new).items()):
             is_enum_data = is_enum and (name in new.__members__ or not any(_functions_in(member)))
+            is_kept = f"{new.__qualname__}.{name}" in self._kept and not any(_functions_in(member))
             if type(member) in _OWN_TO_CLASS or name == "_abc_impl" or is_enum_data:
                 continue
-            previous = vars(old).get(name)
-            self._set_member(old, name, self.merge(previous, member))
-        for name, member in list(vars(old).items()):
-            is_state = is_dunder(name) and name != "__hash__" and not any(_functions_in(member))
-            if name not in vars(new) and name not in self.mentioned and not is_state:
-                self._set_member(old, name, _MISSING)
-        # At once, since `super()` in the new methods fails on instances of the new class.
-        redirect([(new, old)])
+            if not (is_kept and name in vars(old)):
+                self._set_member(old, name, self.merge(vars(old).get(name), member))
+        self._drop_members(old, new)
+        self._merged[id(new)] = (new, old)
+        if not self._mend_super(old, new):
+            redirect([(new, old)])
         return old
+
+    def _drop_members(self, old: type, new: type) -> None:
+        bodies = self._earlier_code.get(new.__qualname__, ())
+        was_bound = {name for body in bodies for name in bound_names(body)}
+        anchors = () if bodies else vars(new)
+        from_source = made_by_source(vars(old), self._filename, was_bound, anchors)
+        for name, member in list(vars(old).items()):
+            is_method = any(_functions_in(member))
+            # A decorator may have made a special method.
+            is_gone = (name == "__hash__" or is_method) if is_dunder(name) else name in from_source
+            is_set_later = name in self.mentioned and not (is_method and name in was_bound)
+            if is_gone and name not in vars(new) and not is_set_later:
+                self._set_member(old, name, _MISSING)
+
+    def _mend_super(self, old: type, new: type) -> bool:
+        """Makes `super()` in the new methods work for both classes, until they are redirected."""
+        bodies = self._new_code.get(new.__qualname__, ())
+        if not any("__class__" in body.co_cellvars for body in bodies):
+            return True
+        if (cell := _class_cell(new)) is None:
+            return False
+        cell.cell_contents = old
+        if new.__bases__ == (object,) and type(new) is type:
+            # It can't be given another base. But only a decorator can have kept it.
+            return new.__name__ not in self._decorated
+        bases = new.__bases__
+        try:
+            new.__bases__ = (old,)
+        except TypeError:
+            return False
+        self._lent_bases.append((new, bases))
+        return True
 
     def _reshape(self, old: Any, new: Any) -> str | None:
         if type(old) is not type(new):
@@ -165,9 +232,10 @@ class Patch:
             return "its members changed"
         if not issubclass(new, enum.Enum) and _is_built_into_members(new):
             return "its metaclass ties what it builds to one class"
-        if old.__bases__ != new.__bases__:
+        bases = tuple(self._merged.get(id(base), (base, base))[1] for base in new.__bases__)
+        if old.__bases__ != bases:
             try:
-                self._set(old, "__bases__", new.__bases__)
+                self._set(old, "__bases__", bases)
             except TypeError:
                 return "its bases changed"
         return None
@@ -198,34 +266,34 @@ def _functions_of(namespace: dict[str, Any]) -> list[FunctionType]:
     ]
 
 
-def _by_qualified_name(module: CodeType) -> dict[str, list[CodeType]]:
-    """Code objects know their qualified names only since 3.11."""
-    found = defaultdict(list)
+def made_by_source(
+    members: Mapping[str, Any], file: str, was_bound: Collection[str], anchors: Collection[str]
+) -> list[str]:
+    """The names that a module's or class's own source set, and not some other module.
 
-    def visit(parent: CodeType, prefix: str) -> None:
-        for code in parent.co_consts:
-            if isinstance(code, CodeType):
-                name = getattr(code, "co_qualname", prefix + code.co_name)
-                found[name].append(code)
-                visit(code, name + (".<locals>." if code.co_flags & CO_OPTIMIZED else "."))
+    Where the old source is unknown, order tells: what others set comes after all `anchors`.
+    """
+    names = list(members)
+    anchored = (n for n, name in enumerate(names) if name in anchors and not is_dunder(name))
+    last = max(anchored, default=0)
 
-    visit(module, "")
-    return found
+    def is_defined_here(name: str) -> bool:
+        codes = (function.__code__ for function in _functions_in(members[name]))
+        return any(code.co_filename == file and code.co_name == name for code in codes)
 
-
-def _qualified_name(function: FunctionType, code: CodeType, known: dict[str, Any]) -> str:
-    name: str = getattr(code, "co_qualname", function.__qualname__)
-    if name.rpartition(".")[2] == code.co_name:
-        return name
-    # `functools.wraps` gave it the name of another function.
-    candidates = [each for each in known if each.endswith(f"<locals>.{code.co_name}")]
-    return candidates[0] if len(candidates) == 1 else code.co_name + " (a wrapper)"
+    return [
+        name
+        for n, name in enumerate(names)
+        if n < last or name in was_bound or is_defined_here(name)
+    ]
 
 
-def _counterpart(code: CodeType, lines: list[int], new: list[CodeType]) -> CodeType | None:
-    """Namesakes, such as a property's getter and setter, are paired by their order in the file."""
-    if len(lines) == len(new) == len({each.co_firstlineno for each in new}):
-        return sorted(new, key=lambda each: each.co_firstlineno)[lines.index(code.co_firstlineno)]
+def _class_cell(made: type) -> CellType | None:
+    """The one through which `super()` finds its class."""
+    for function in (each for member in vars(made).values() for each in _functions_in(member)):
+        cells = dict(zip(function.__code__.co_freevars, function.__closure__ or ()))
+        if "__class__" in cells and cells["__class__"].cell_contents is made:
+            return cells["__class__"]
     return None
 
 
@@ -250,6 +318,8 @@ def _functions_in(member: object) -> Iterator[FunctionType]:
     """The member itself if it is a function, and whatever it wraps."""
     if type(member) is FunctionType:
         yield member
+        if (wrapped := vars(member).get("__wrapped__")) is not member:
+            yield from _functions_in(wrapped)
     elif not issubclass(type(member), type) and hasattr(type(member), "__get__"):
         for attribute in _WRAPPED_IN:
             with suppress(AttributeError):

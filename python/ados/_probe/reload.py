@@ -6,18 +6,21 @@ import ast
 import gc
 import importlib
 import importlib.util
-import linecache
+import marshal
 import os
 import sys
-from collections.abc import Iterator, MutableMapping
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
-from .._probe.show import is_dunder
-from .._probe.terminal import note
-from ._patch import LeftBehind, Patch
+from .compiled import bound_names
+from .patch import LeftBehind, made_by_source
+from .revision import Revision, compile_module, forget_bytecode
+from .show import is_dunder
+from .sources import sources
+from .terminal import note
 
+_BYTECODE_HEADER = 16
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Import, ast.ImportFrom)
 
 
@@ -29,7 +32,7 @@ def reload(target: str | os.PathLike[str]) -> None:
         name = _module_in(name)
     if (module := sys.modules.get(name)) is None:
         if (spec := importlib.util.find_spec(name)) is not None and spec.origin is not None:
-            _forget_bytecode(spec.origin)
+            forget_bytecode(spec.origin)
         importlib.import_module(name)
         return
     path = getattr(module, "__file__", None)
@@ -37,16 +40,15 @@ def reload(target: str | os.PathLike[str]) -> None:
         raise ImportError(f"{name} has no Python source file to reload", name=name)
     # Straight from the source: cached bytecode misses a same-size edit within the same second.
     with open(path, "rb") as file:
-        tree = ast.parse(file.read(), path)
-    left_behind = _run_again(module, tree, path)
+        text = file.read()
+    with sources.lock:
+        left_behind = _run_again(module, path, text)
     # Else `__subclasses__()` would list the classes that were merged away.
     gc.collect()
     for stale, why in {
         each.name: each.why for each in left_behind if each.old() is not None
     }.items():
         note(f"reloaded {name}, but what holds the old {stale} keeps it: {why}")
-    _forget_bytecode(path)
-    linecache.cache.pop(path, None)
 
 
 def _module_in(file: str) -> str:
@@ -69,64 +71,43 @@ def _module_in(file: str) -> str:
     raise ModuleNotFoundError(f"{file} can't be imported from any folder in sys.path")
 
 
-def _run_again(module: ModuleType, tree: ast.Module, path: str) -> list[LeftBehind]:
-    namespace = vars(module)
-    whole = to_run = compile(tree, path, "exec", dont_inherit=True)
+def _run_again(module: ModuleType, path: str, text: bytes) -> list[LeftBehind]:
+    namespace, tree = vars(module), ast.parse(text, path)
+    statements = tree.body
     is_script = module.__name__ == "__main__"
     if is_script:
         # The script is still running: only its definitions are run again.
-        body = [node for node in tree.body if _is_definition(node, namespace)]
-        to_run = compile(ast.Module(body, []), path, "exec", dont_inherit=True)
-    before = dict(namespace)
-    patch = Patch(namespace, whole, to_run)
-    assignments = _Assignments(namespace, before, patch)
+        statements = [node for node in tree.body if _is_definition(node, namespace)]
+    earlier = _earlier_code(namespace, path)
+    revision = Revision(namespace, path, tree, statements, earlier)
     try:
-        exec(to_run, namespace, assignments)
-        patch.update_functions()
+        revision.run()
     except BaseException:
-        patch.undo()
-        namespace.update(before)
-        for name in namespace.keys() - before.keys():
-            del namespace[name]
+        revision.undo()
         raise
+    before, mentioned = revision.before, revision.patch.mentioned
+    was_bound = set() if earlier is None else bound_names(earlier)
     # What is assigned through `globals()` has no name in the source, and passes us by.
-    if "globals" in patch.mentioned:
-        return patch.left_behind
-    for name, value in before.items():
-        is_kept = name in patch.mentioned or name in assignments.names or is_dunder(name)
-        is_kept = is_kept or namespace.get(name) is not value
-        if not is_kept and _came_from_source(name, value, module, is_script):
-            namespace.pop(name, None)
-    return patch.left_behind
+    if "globals" not in mentioned:
+        is_known = sources.of(namespace) is not None
+        for name in made_by_source(before, path, was_bound, () if is_known else revision.assigned):
+            is_kept = name in mentioned or name in revision.assigned or is_dunder(name)
+            is_kept = is_kept or namespace.get(name) is not before[name]
+            if not is_kept and _may_go(name, before[name], module, is_script):
+                revision.remove(name)
+    revision.settle(text)
+    return revision.patch.left_behind
 
 
-class _Assignments(MutableMapping[str, Any]):
-    """The module's namespace, which takes an old class or function back as it is redefined.
-
-    Later statements then subclass, instantiate and register the one that the program holds.
-    """
-
-    def __init__(self, namespace: dict[str, Any], before: dict[str, Any], patch: Patch) -> None:
-        self.names: set[str] = set()
-        self._namespace = namespace
-        self._before = before
-        self._patch = patch
-
-    def __setitem__(self, name: str, value: object) -> None:
-        self.names.add(name)
-        self._namespace[name] = self._patch.merge(self._before.get(name), value)
-
-    def __getitem__(self, name: str) -> Any:
-        return self._namespace[name]
-
-    def __delitem__(self, name: str) -> None:
-        del self._namespace[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._namespace)
-
-    def __len__(self) -> int:
-        return len(self._namespace)
+def _earlier_code(namespace: dict[str, Any], path: str) -> CodeType | None:
+    with suppress(OSError, NotImplementedError, EOFError, SyntaxError, ValueError):
+        if (source := sources.of(namespace)) is not None:
+            return compile_module(source.text, path)
+        with open(importlib.util.cache_from_source(path), "rb") as file:
+            if file.read(_BYTECODE_HEADER).startswith(importlib.util.MAGIC_NUMBER):
+                code: CodeType = marshal.load(file)
+                return code
+    return None
 
 
 def _is_definition(node: ast.stmt, namespace: dict[str, Any]) -> bool:
@@ -141,14 +122,9 @@ def _is_definition(node: ast.stmt, namespace: dict[str, Any]) -> bool:
     return all(isinstance(target, ast.Name) and target.id not in namespace for target in targets)
 
 
-def _came_from_source(name: str, value: object, module: ModuleType, is_script: bool) -> bool:
+def _may_go(name: str, value: object, module: ModuleType, is_script: bool) -> bool:
     if is_script:
         # Its other variables may have been made at a stop.
         code: CodeType | None = value.__code__ if type(value) is FunctionType else None
         return code is not None and code.co_filename == module.__file__
     return sys.modules.get(f"{module.__name__}.{name}") is not value or value is None
-
-
-def _forget_bytecode(path: str) -> None:
-    with suppress(OSError, NotImplementedError):
-        os.unlink(importlib.util.cache_from_source(path))
