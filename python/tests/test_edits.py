@@ -78,6 +78,19 @@ def test_an_edit_can_be_tried_in_a_copy(job):
     assert "`main` is running" in job.debug("try", "--edited", "1", status=1)["message"]
 
 
+def test_a_call_that_began_before_an_edit_is_shown_at_its_lines_as_they_are_now(job):
+    edit(job, "import rules", "import math\n\n\nimport rules")
+    job.debug("retry", status=1)
+    assert [frame["code"] for frame in job.debug("stack")["frames"][1:]] == [
+        "rules.seen.append(work(n))",
+        "main()",
+    ]
+    job.debug("continue")
+    assert job.wait()["state"] == "failed"
+    last = job.logs().rpartition("Traceback")[2]
+    assert "line 15, in main\n    rules.seen.append(work(n))\n" in last, last
+
+
 def test_taking_an_edit_back_takes_its_names_away(job):
     edit(job, "import rules", "import math, rules")
     job.debug("retry", status=1)

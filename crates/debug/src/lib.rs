@@ -17,8 +17,8 @@ pub use dap::{Frame, Thread, Variable};
 pub use error::{Error, Result};
 pub use snapshot::Snapshot;
 pub use stopped::{
-    Answer, FailedCall, LARGEST_ANSWER, Order, Outcome, Page, Ran, Scope, Step, Stopped, Surroundings,
-    open_for_editor,
+    Answer, FailedCall, LARGEST_ANSWER, Order, Outcome, Page, Ran, Scope, Step, Stopped,
+    Surroundings, open_for_editor,
 };
 pub use values::Values;
 

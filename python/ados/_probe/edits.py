@@ -6,15 +6,13 @@ import ast
 import gc
 import importlib
 import os
-import sys
-import traceback
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType
 
 from .compiled import essence
 from .plan import Plan, imported_module
-from .revision import Revision, compile_module
+from .revision import Revision, compile_module, running_frame
 from .scope import nested_code
 from .sources import Source, sources
 
@@ -108,7 +106,8 @@ class _Loading:
 
     def _plan(self, source: Source) -> tuple[ast.Module, Plan]:
         tree = self._trees.get(source) or ast.parse(source.text, source.path)
-        return tree, Plan(source, tree, _running_at(source), self._renewed)
+        frame = running_frame(source.namespace, source.path)
+        return tree, Plan(source, tree, None if frame is None else frame.f_lineno, self._renewed)
 
     def _obstacles(self, source: Source) -> Iterator[str]:
         tree, plan = self._plan(source)
@@ -165,16 +164,6 @@ def _imports(tree: ast.Module, source: Source) -> Iterator[str]:
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom) and (module := imported_module(node, source)):
             yield from (module, *(f"{module}.{alias.name}" for alias in node.names))
-
-
-def _running_at(source: Source) -> int | None:
-    for innermost in sys._current_frames().values():
-        for frame, line in traceback.walk_stack(innermost):
-            code = frame.f_code
-            is_body = code.co_name == "<module>" and code.co_filename == source.path
-            if is_body and frame.f_globals is source.namespace:
-                return line
-    return None
 
 
 def _is_same(one: CodeType, other: CodeType) -> bool:

@@ -10,14 +10,14 @@ from types import FrameType, TracebackType
 from typing import Any, NamedTuple
 
 from .scope import SNIPPET_PREFIX
+from .shifts import line_now
+from .sources import OWN_FOLDER, is_library
 
-_OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 # What stands between a line typed at the prompt and the stop that read it.
 _PROMPT_MODULES = frozenset({"bdb", "cmd", "pdb"})
 # The binary's copy of this package and an installed one may both be at work.
 _OWN_PACKAGES = ("_ados_probe.", "ados._probe.", "ados.pal.")
 _RUNNERS = frozenset({"_pytest", "pluggy", "pytest", "unittest", "xdist", "execnet", "runpy"})
-_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 _MOST_CAUSES = 4
 _LONGEST_HEADLINE = 1000
 
@@ -41,14 +41,6 @@ class Strand(NamedTuple):
 
     name: str
     stack: list[Place]
-
-
-def is_library(filename: str) -> bool:
-    return (
-        filename.startswith((_STANDARD_LIBRARY, _OWN_FOLDER, "<frozen "))
-        or "/site-packages/" in filename
-        or "/dist-packages/" in filename
-    )
 
 
 def strands_of(error: BaseException, trace: TracebackType | None = None) -> list[Strand]:
@@ -86,7 +78,7 @@ def other_threads() -> list[Strand]:
 
 def live_stack(frame: FrameType | None) -> list[Place]:
     walked = () if frame is None else traceback.walk_stack(frame)
-    return [Place(each, line or 0) for each, line in walked if not is_probe(each)]
+    return [Place(each, line_now(each, line)) for each, line in walked if not is_probe(each)]
 
 
 def headline(error: BaseException) -> str:
@@ -101,11 +93,11 @@ def headline(error: BaseException) -> str:
 
 def is_probe(frame: FrameType) -> bool:
     module = f"{frame.f_globals.get('__name__')}."
-    return frame.f_code.co_filename.startswith(_OWN_FOLDER) or module.startswith(_OWN_PACKAGES)
+    return frame.f_code.co_filename.startswith(OWN_FOLDER) or module.startswith(_OWN_PACKAGES)
 
 
 def _unwound(trace: TracebackType | None) -> list[Place]:
-    places = [Place(frame, line or 0) for frame, line in traceback.walk_tb(trace)]
+    places = [Place(frame, line_now(frame, line)) for frame, line in traceback.walk_tb(trace)]
     return [place for place in reversed(places) if not _is_machinery(place)]
 
 
@@ -128,15 +120,15 @@ def _first_member(error: BaseException) -> BaseException:
 
 def stack_from(frame: FrameType) -> list[Place]:
     """The frame and its callers, innermost first."""
-    callers = (Place(caller, line or 0) for caller, line in traceback.walk_stack(frame.f_back))
+    callers = (Place(f, line_now(f, line)) for f, line in traceback.walk_stack(frame.f_back))
     shown = [] if frame.f_back is None else [p for p in callers if not _is_own(p.frame)]
-    return [Place(frame, frame.f_lineno or 0), *shown]
+    return [Place(frame, line_now(frame, frame.f_lineno)), *shown]
 
 
 def runs_for_ados(frame: FrameType | None) -> bool:
     """Whether this is code of ours, or what that calls. Injected code is the user's again."""
     while frame is not None and not frame.f_code.co_filename.startswith(SNIPPET_PREFIX):
-        if frame.f_code.co_filename.startswith(_OWN_FOLDER):
+        if frame.f_code.co_filename.startswith(OWN_FOLDER):
             return True
         frame = frame.f_back
     return False
@@ -148,7 +140,7 @@ def format_error(error: BaseException, being_handled: BaseException | None) -> s
     report: Any = whole
     link: Any = error
     while report is not None:
-        report.stack[:] = [f for f in report.stack if not f.filename.startswith(_OWN_FOLDER)]
+        report.stack[:] = [f for f in report.stack if not f.filename.startswith(OWN_FOLDER)]
         if link.__context__ is being_handled:
             report.__context__ = None
         follow = "__cause__" if report.__cause__ is not None else "__context__"

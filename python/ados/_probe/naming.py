@@ -13,9 +13,8 @@ from dis import findlinestarts
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
-from .frames import is_library
 from .recover import is_marked, mark
-from .sources import sources
+from .sources import is_library, sources
 from .terminal import note
 
 _SCRIPTS = ("__main__", "__mp_main__")

@@ -76,6 +76,9 @@ class Patch:
         gc.unfreeze()
         self._old_code = {id(f): (f, f.__code__) for f in _functions_of(namespace)}
 
+    def old_code(self) -> list[CodeType]:
+        return [code for _, code in self._old_code.values() if code.co_filename == self._filename]
+
     def undo(self) -> None:
         for step in reversed(self._undo):
             step()

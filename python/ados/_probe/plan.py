@@ -49,7 +49,8 @@ class Plan:
         passed = self._new if running_at is None else self._passed(running_at)
         unchanged = Counter(shell(node) for node in self._old if self._has_run(node))
         for node in passed:
-            unchanged[key := shell(node)] -= 1
+            key = shell(node)
+            unchanged[key] -= 1
             self._consider(node, is_edited=unchanged[key] < 0, renewed=renewed)
         self._note_kept(self._old, self._new, "")
 

@@ -6,9 +6,10 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import wraps
 from inspect import isasyncgenfunction, iscoroutinefunction, isgeneratorfunction
+from types import FrameType
 from typing import TYPE_CHECKING, Any
 
 from . import watch
@@ -17,6 +18,7 @@ from .sources import sources
 
 if TYPE_CHECKING:
     from .dap import Reply
+    from .retrying import Failure
 
 # Gives the `RESULT` and `EXCEPTION` that an answer's code may set.
 Slots = Callable[[], AbstractContextManager[dict[str, Any]]]
@@ -72,10 +74,12 @@ def _sync(function: Any, slots: Slots) -> Callable[..., Any]:
             try:
                 return marked_call.returned(function(*args, **kwargs))
             except BaseException as error:
-                if not marked_call.may_stop(error):
-                    raise
-                answer = watch.load("retrying").Failure(marked_call, error, sys._getframe()).hold()
-                if answer.propagates:
+                answer = None
+                # A stop that can't be made, for want of memory say, must not hide the error.
+                with suppress(Exception):
+                    if failure := marked_call.failure(error, sys._getframe()):
+                        answer = failure.hold()
+                if answer is None:
                     raise
             if not answer.retries:
                 return answer.deliver()
@@ -93,10 +97,11 @@ def _async(function: Any, slots: Slots) -> Callable[..., Any]:
             try:
                 return marked_call.returned(await function(*args, **kwargs))
             except BaseException as error:
-                if not marked_call.may_stop(error):
-                    raise
-                failure = watch.load("retrying").Failure(marked_call, error, sys._getframe())
-                if (answer := await failure.hold_async()).propagates:
+                answer = None
+                with suppress(Exception):
+                    if failure := marked_call.failure(error, sys._getframe()):
+                        answer = await failure.hold_async()
+                if answer is None:
                     raise
             if not answer.retries:
                 return answer.deliver()
@@ -128,15 +133,17 @@ class Call:
             self.end_retry("returned", value)
         return value
 
-    def may_stop(self, error: BaseException) -> bool:
+    def failure(self, error: BaseException, wrapper: FrameType) -> Failure | None:
+        """`None` if this is nothing to stop for."""
         # The code of a debug command gets its own exception back.
         asker = registry.reply.get()
         is_trying = asker is not None and not asker.is_answer
         is_failure = isinstance(error, Exception) and not isinstance(error, _SIGNALS)
         if is_failure and not is_trying and is_listening() and self._is_first_to_meet(error):
-            return True
+            failure: Failure = watch.load("retrying").Failure(self, error, wrapper)
+            return failure
         self.end_retry("raised", error)
-        return False
+        return None
 
     def end_retry(self, outcome: str, value: object) -> None:
         reply, self.reply = self.reply, None

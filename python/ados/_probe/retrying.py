@@ -17,8 +17,9 @@ from types import FrameType
 from typing import Any, NamedTuple
 
 from . import edits, frames, holding, show, snapshot, watch
-from .dap import Ending, Refusal, Reply
+from .dap import Ending, Reply
 from .frames import Place, Strand
+from .inspection import Refusal
 from .interrupt import Interrupted, TimeLimit
 from .recover import Call
 from .registry import registry
@@ -34,7 +35,6 @@ _LONGEST_LOAD = 1e8
 class Answer(NamedTuple):
     """Carries an exception as data: a coroutine can't raise `StopIteration`."""
 
-    propagates: bool = False
     retries: bool = False
     result: object = None
     exception: Any = None
@@ -59,11 +59,12 @@ class Failure:
             sources.remember(place.frame.f_globals)
         sources.remember_all()
 
-    def hold(self) -> Answer:
+    def hold(self) -> Answer | None:
+        """`None` lets the exception go its way."""
         with holding.alarm_suspended():
             return run_blocking(self._hold(Blocking()))
 
-    async def hold_async(self) -> Answer:
+    async def hold_async(self) -> Answer | None:
         asyncio = sys.modules.get("asyncio")
         has_loop = asyncio is not None and asyncio._get_running_loop() is not None
         return await self._hold(Cooperative() if has_loop else Blocking())
@@ -101,7 +102,7 @@ class Failure:
         except edits.Unpatchable as obstacles:
             raise Refusal(str(obstacles), raised=True) from None
 
-    async def _hold(self, waiter: Waiter) -> Answer:
+    async def _hold(self, waiter: Waiter) -> Answer | None:
         call, message = self._call, frames.headline(self._error)
         note("\n".join([f"{self._name} raised, and is held", self._traceback, *self.cautions()]))
         if watch.FOLDER:
@@ -119,7 +120,7 @@ class Failure:
             except Unanswered as why:
                 if why.timed_out:
                     holding.release_all()
-                return Answer(propagates=True)
+                return None
             finally:
                 stop.failure = None
                 # This stop's opening has answered whoever waited for the last one's outcome.
@@ -128,25 +129,26 @@ class Failure:
                     call.reply = None
             call.reply = ending.reply
             registry.reply.set(ending.reply)
-            if (answer := await self._settle(ending, waiter)) is not None:
+            if ending.answer is None:
+                call.end_retry("raised", self._error)
+                return None
+            if (answer := await self._settle(*ending.answer, ending.reply, waiter)) is not None:
                 return answer
 
-    async def _settle(self, ending: Ending, waiter: Waiter) -> Answer | None:
+    async def _settle(
+        self, kind: str, value: object, reply: Reply, waiter: Waiter
+    ) -> Answer | None:
         """Gives `None` if the answer's code failed."""
         call = self._call
-        kind, value = ending.answer or ("continue", None)
         if kind == "retry":
             call.version = sources.version
             return Answer(retries=True)
-        if kind == "continue":
-            call.end_retry("raised", self._error)
-            return Answer(propagates=True)
         if kind == "exec":
             try:
-                kind, value = await self._run(str(value), ending.reply, waiter)
+                kind, value = await self._run(str(value), reply, waiter)
             except Exception as error:
                 complaint = show.cut(frames.format_error(error, self._error), show.TEXT_LIMIT)
-                ending.reply.report("rejected", message=complaint)
+                reply.report("rejected", message=complaint)
                 return None
         call.end_retry("returned" if kind == "result" else "raised", value)
         return Answer(result=value) if kind == "result" else Answer(exception=value)

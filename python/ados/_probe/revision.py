@@ -6,13 +6,17 @@ import ast
 import importlib.util
 import linecache
 import os
+import sys
+import traceback
 from collections.abc import Collection, Iterator, MutableMapping
 from contextlib import suppress
-from types import CodeType
+from types import CodeType, FrameType
 from typing import Any
 
 from .compiled import bound_names
 from .patch import Patch
+from .scope import nested_code
+from .shifts import correct_last_traceback
 from .sources import sources
 
 
@@ -57,9 +61,19 @@ class Revision:
                 self.namespace.pop(name, None)
 
     def settle(self, text: bytes) -> None:
+        if (source := sources.of(self.namespace)) is not None and source.text != text:
+            for code in self._replaced():
+                for each in (code, *nested_code(code)):
+                    sources.outdated.setdefault(id(each), (each, source.text))
+            correct_last_traceback()
         sources.loaded(self.namespace, self._path, text)
         forget_bytecode(self._path)
         linecache.cache.pop(self._path, None)
+
+    def _replaced(self) -> Iterator[CodeType]:
+        yield from self.patch.old_code()
+        if (frame := running_frame(self.namespace, self._path)) is not None:
+            yield frame.f_code
 
 
 class _Assignments(MutableMapping[str, Any]):
@@ -89,6 +103,16 @@ class _Assignments(MutableMapping[str, Any]):
 
     def __len__(self) -> int:
         return len(self._namespace)
+
+
+def running_frame(namespace: dict[str, Any], path: str) -> FrameType | None:
+    """The module's own, in any thread, if its last statement hasn't ended."""
+    for innermost in sys._current_frames().values():
+        for frame, _ in traceback.walk_stack(innermost):
+            is_body = frame.f_code.co_name == "<module>" and frame.f_code.co_filename == path
+            if is_body and frame.f_globals is namespace:
+                return frame
+    return None
 
 
 def compile_module(source: ast.Module | bytes, path: str) -> CodeType:

@@ -7,13 +7,13 @@ import sys
 import threading
 import time
 from collections.abc import Callable
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any, cast
-
-from .frames import is_library
 
 # Copies of this package meet under this name. Raise its version when `Sources` or `Source` change.
 _NAME = "_ados_sources_v1"
+OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 
 
 class Source:
@@ -35,6 +35,8 @@ class Sources(ModuleType):
         self.version = 0
         # Each is given the namespace of a module whose definitions have been run again.
         self.after_load: list[Callable[[dict[str, Any]], object]] = []
+        # By its id: replaced code that may still be running, and the text that it came from.
+        self.outdated: dict[int, tuple[CodeType, bytes]] = {}
         self._known: dict[int, Source] = {}
         self._modules_seen = 0
         self._looked_at = float("inf")
@@ -81,6 +83,14 @@ class Sources(ModuleType):
         self.version += 1
         for action in self.after_load:
             action(namespace)
+
+
+def is_library(filename: str) -> bool:
+    return (
+        filename.startswith((_STANDARD_LIBRARY, OWN_FOLDER, "<frozen "))
+        or "/site-packages/" in filename
+        or "/dist-packages/" in filename
+    )
 
 
 def _namespaces() -> list[dict[str, Any]]:

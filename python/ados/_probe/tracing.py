@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from . import frames, lines, watch
 from .registry import registry
 from .scope import SNIPPET_PREFIX, nested_code
+from .sources import is_library
 from .variables import globals_of, locals_of
 
 
@@ -140,7 +141,7 @@ class Tracer:
 def _is_users(code: CodeType) -> bool:
     """Code that a library generates, as for a dataclass, has no source to step through."""
     name = code.co_filename
-    return name.startswith(SNIPPET_PREFIX) or not (name.startswith("<") or frames.is_library(name))
+    return name.startswith(SNIPPET_PREFIX) or not (name.startswith("<") or is_library(name))
 
 
 def _is_describing(frame: FrameType | None) -> bool:

@@ -46,6 +46,7 @@ const FILES: &[(&str, &str)] = embed![
     "retrying.py",
     "revision.py",
     "scope.py",
+    "shifts.py",
     "show.py",
     "sitecustomize.py",
     "snapshot.py",
