@@ -25,7 +25,8 @@ pub(crate) struct Context {
 }
 
 impl Context {
-    pub(crate) fn new(global: Global) -> Result<Self> {
+    /// A `--config` file must exist, unless the command `writes_config`.
+    pub(crate) fn new(global: Global, writes_config: bool) -> Result<Self> {
         // Before `-C`, so that a relative ADOS_HOME means the same with and without it.
         let (home, usual_config) = (Home::from_env().ok(), Config::usual_path());
         if let Some(directory) = &global.directory {
@@ -41,6 +42,7 @@ impl Context {
         let config = global
             .config
             .as_deref()
+            .filter(|path| path.exists() || !writes_config)
             .map(Config::read)
             .transpose()?
             .map(OnceCell::from)
@@ -68,8 +70,7 @@ impl Context {
 
     pub(crate) fn config(&self) -> Result<&Config> {
         once(&self.config, || {
-            self.usual_config
-                .as_deref()
+            self.config_path()
                 .filter(|path| path.exists())
                 .map_or_else(|| Ok(Config::default()), Config::read)
         })

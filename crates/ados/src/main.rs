@@ -40,7 +40,8 @@ fn main() -> ExitCode {
         Err(exit) => return exit,
     };
     let (json, own_failure) = (cli.global.json, cli.command.own_failure_status());
-    match context::Context::new(cli.global).and_then(|context| cli.command.run(&context)) {
+    let context = context::Context::new(cli.global, cli.command.writes_config());
+    match context.and_then(|context| cli.command.run(&context)) {
         Ok(exit) => exit,
         Err(error) if error.is_broken_pipe() => ExitCode::SUCCESS,
         Err(error) => {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::env;
+use std::io::{self, IsTerminal};
 use std::path::{self, Path};
 use std::sync::Arc;
 
@@ -65,8 +66,14 @@ pub(crate) fn host(context: &Context) -> Result<Host> {
     Ok(Host {
         variables: env::vars_os().collect(),
         local_folder: context.home()?.local_model(),
-        listener: Some(Arc::new(|text| output::note(format_args!("{DIM}{}{DIM:#}", safe(text))))),
+        listener: Some(Arc::new(tell)),
     })
+}
+
+/// Under `run --agent` the terminal is in raw mode, where a line has to return to its start.
+fn tell(text: &str) {
+    let back = if io::stderr().is_terminal() { "\r" } else { "" };
+    output::note(format_args!("{DIM}{}{DIM:#}{back}", safe(text)));
 }
 
 /// The file in the current folder is anyone's, so it is only pointed out.

@@ -141,6 +141,10 @@ impl Command {
         }
     }
 
+    pub(crate) fn writes_config(&self) -> bool {
+        matches!(self, Self::Models(args) if args.is_setup())
+    }
+
     pub(crate) fn own_failure_status(&self) -> u8 {
         if matches!(self, Self::Run(_) | Self::Start(_)) { OWN_FAILURE_OF_RUN } else { OWN_FAILURE }
     }

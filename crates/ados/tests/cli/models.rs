@@ -150,6 +150,14 @@ fn setup_keeps_every_line_of_an_earlier_config() {
 }
 
 #[test]
+fn setup_makes_the_file_that_config_names() {
+    let sandbox = Sandbox::new();
+    let setup = ["--config", "new/ados.yaml", "models", "setup", "--provider", "glm", "--no-test"];
+    sandbox.ados(&setup).success();
+    assert!(sandbox.read("new/ados.yaml").starts_with("model:\n  provider: glm\n  name: glm-"));
+}
+
+#[test]
 fn setup_changes_nothing_when_it_cannot_succeed() {
     let (sandbox, works) = (Sandbox::new(), ModelServer::start([Response::says("OK")]));
     let refuses = ModelServer::start([Response::error(401, "", "Who are you?")]);

@@ -24,6 +24,12 @@ enum Command {
     Setup(setup::Args),
 }
 
+impl Args {
+    pub(crate) fn is_setup(&self) -> bool {
+        matches!(self.command, Some(Command::Setup(_)))
+    }
+}
+
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     match args.command {
         None | Some(Command::List) => list::run(context),
