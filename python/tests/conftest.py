@@ -10,9 +10,10 @@ from programs import Scratch
 
 @pytest.fixture(autouse=True)
 def _outside_any_session(monkeypatch):
-    """The tests themselves may be running under `ados run`."""
+    """The tests may be running under `ados run`, or with a key, which is enough to call a model."""
     for name in list(os.environ):
-        if name.startswith("ADOS_") and name != "ADOS_BIN":
+        is_ours = name.startswith("ADOS_") and name != "ADOS_BIN"
+        if is_ours or name.endswith(("_API_KEY", "_BASE_URL")):
             monkeypatch.delenv(name)
 
 
