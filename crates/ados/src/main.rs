@@ -24,6 +24,9 @@ fn main() -> ExitCode {
     if env::args_os().skip(1).eq([ados_session::KEEPER_ARGUMENT]) {
         return ados_session::keeper::run(watching::command, ados_repair::checkpoint_ended_run);
     }
+    if let Some(helper) = env::args_os().nth(1).as_deref().and_then(ados_debug::native::helper) {
+        return helper();
+    }
     if env::args_os().nth(1).is_some_and(|first| first == ados_tools::sandbox::ARGUMENT) {
         let error = ados_tools::sandbox::enter(env::args_os().skip(2));
         output::note(format_args!("ados: {error}"));

@@ -44,6 +44,7 @@ pub(crate) fn setup(options: Options, root: &Path, context: &Context) -> Result<
         options,
         limits: config.repair_limits(),
         settings: config.session_settings(),
+        debuggers: config.debuggers.clone(),
         proposers,
         agent: agent.transpose()?.map(RefCell::new),
         policy,

@@ -21,6 +21,8 @@ pub enum Error {
     Busy(String),
     #[error("{0}")]
     Refused(String),
+    #[error("{message}")]
+    Native { message: String, hint: Option<String> },
     #[error("there is no variable `{0}` here")]
     NoVariable(String),
     #[error("there is no frame {0}")]
@@ -43,6 +45,7 @@ impl Error {
     pub fn hint(&self) -> Option<String> {
         Some(match self {
             Self::Session(error) => return error.hint(),
+            Self::Native { hint, .. } => return hint.clone(),
             Self::Io { .. } | Self::Refused(_) => return None,
             Self::Answered(_) | Self::Expired(_) | Self::Gone(_) => {
                 "`ados show ID --events` tells what happened, and lists any new stop".into()

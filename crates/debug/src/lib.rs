@@ -8,6 +8,7 @@ mod dap;
 mod error;
 pub mod hang;
 pub mod listener;
+pub mod native;
 pub mod snapshot;
 mod socket;
 mod stopped;

@@ -28,6 +28,7 @@ mod running;
 mod trail;
 mod verdict;
 mod verifying;
+mod tracing;
 mod vetting;
 mod worker;
 

@@ -31,7 +31,8 @@ impl Worker<'_> {
             let result = match &setup.options.hold {
                 Some(watch) => self.run_held(reason, watch, setup)?,
                 None => {
-                    let run = self.create_run(like(&self.repair.session), setup)?;
+                    let new = self.traced_if_needed(like(&self.repair.session), setup);
+                    let run = self.create_run(new, setup)?;
                     self.record(Event::RunStarted { run: run.id.clone(), purpose: reason })?;
                     self.see_through(&run, setup)?
                 }

@@ -59,6 +59,8 @@ pub struct Setup {
     pub policy: ados_tools::Policy,
     /// Answers the orders of the command's runs.
     pub agent: Option<RefCell<Agent>>,
+    /// The debug adapters that the config names.
+    pub debuggers: std::collections::BTreeMap<String, std::path::PathBuf>,
 }
 
 #[derive(Clone, Copy, Debug)]

@@ -7,6 +7,7 @@
 mod attendance;
 mod environment;
 mod error;
+pub mod helpers;
 pub mod keeper;
 pub mod keeper_client;
 mod launch;

@@ -136,6 +136,9 @@ pub struct Stop {
     pub function: Option<String>,
     /// Where it serves DAP.
     pub address: String,
+    /// The debug adapter behind a native stop. A Python stop has none.
+    #[serde(default)]
+    pub debugger: Option<String>,
 }
 
 /// One process, told apart from any later one that gets its pid.

@@ -1,5 +1,6 @@
 //! How a run is watched for failures.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -20,6 +21,10 @@ pub struct Watch {
     pub retry: bool,
     /// How long a stop waits before its program goes on.
     pub hold_time: Duration,
+    /// Take snapshots of native crashes too, which means tracing the command. `hold` implies it.
+    pub native: bool,
+    /// The debug adapters that the config names.
+    pub debuggers: BTreeMap<String, PathBuf>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -45,6 +50,8 @@ impl Default for Watch {
             recover: Vec::new(),
             retry: false,
             hold_time: Duration::from_hours(4),
+            native: false,
+            debuggers: BTreeMap::new(),
         }
     }
 }

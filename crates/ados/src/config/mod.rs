@@ -1,6 +1,7 @@
 //! The user's `config.yaml`. Every key is optional, and so is the file.
 
 mod amend;
+mod debuggers;
 mod file;
 mod project;
 mod roles;
@@ -44,6 +45,8 @@ pub(crate) struct Config {
     pub policy: ados_tools::PolicyConfig,
     /// Whether a model is sent the values of the program's variables.
     pub live_values: bool,
+    #[serde(deserialize_with = "or_default")]
+    pub debuggers: BTreeMap<String, PathBuf>,
     /// Shell text.
     notify: Option<String>,
     #[serde(deserialize_with = "key")]
@@ -81,6 +84,7 @@ impl Default for Config {
             roles: Roles::default(),
             limits: Limits::default(),
             live_values: true,
+            debuggers: BTreeMap::new(),
             notify: None,
             detach_key,
         }
@@ -108,8 +112,10 @@ impl Config {
     /// Reads a file that must exist.
     pub(crate) fn read(path: &Path) -> Result<Self> {
         let mut config: Self = file::read(path)?;
+        let absolute = std::path::absolute(path)?;
         config
-            .settle_models(&std::path::absolute(path)?)
+            .settle_models(&absolute)
+            .and_then(|()| debuggers::settle(&mut config.debuggers, &absolute))
             .map_err(|why| file::mistaken(path, why))?;
         Ok(config)
     }

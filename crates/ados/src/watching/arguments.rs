@@ -36,6 +36,8 @@ impl WatchArguments {
             recover: self.recover,
             retry: false,
             hold_time: self.hold_time.unwrap_or(context.config()?.hold_time()),
+            native: false,
+            debuggers: context.config()?.debuggers.clone(),
         })
     }
 }

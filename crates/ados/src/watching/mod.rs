@@ -27,6 +27,7 @@ pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
         let path = env::join_paths([probe::unpack(home)?].into_iter().chain(folders));
         command.env("PYTHONPATH", path.map_err(io::Error::other)?);
     }
+    ados_debug::native::supervise(&mut command, session, home)?;
     Ok(command)
 }
 

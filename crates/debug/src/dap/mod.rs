@@ -5,6 +5,7 @@ pub(crate) mod wire;
 
 use std::collections::HashMap;
 use std::io::{self, BufReader};
+use std::os::fd::{AsFd, BorrowedFd};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -51,7 +52,31 @@ impl Client {
         Some(self.events.remove(index))
     }
 
-    fn receive_until<T>(
+    /// The oldest that has come already.
+    pub(crate) fn next_event(&mut self) -> Option<Event> {
+        (!self.events.is_empty()).then(|| self.events.remove(0))
+    }
+
+    pub(crate) fn peek_response(&self, request: u64) -> Option<&Response> {
+        self.responses.get(&request)
+    }
+
+    /// Whether a message has begun to arrive that polling the socket wouldn't show.
+    pub(crate) fn has_unread(&self) -> bool {
+        !self.connection.buffer().is_empty()
+    }
+
+    pub(crate) fn hang_up(&self) {
+        self.connection.get_ref().hang_up();
+    }
+
+    /// Takes in one message.
+    pub(crate) fn receive(&mut self, within: Duration) -> io::Result<()> {
+        self.connection.get_mut().allow(within);
+        self.read_message()
+    }
+
+    pub(crate) fn receive_until<T>(
         &mut self,
         within: Duration,
         mut find: impl FnMut(&mut Self) -> Option<T>,
@@ -61,13 +86,24 @@ impl Client {
             if let Some(found) = find(self) {
                 return Ok(found);
             }
-            match wire::read(&mut self.connection)? {
-                Message::Response(response) => {
-                    self.responses.insert(response.request_seq, response);
-                }
-                Message::Event(event) => self.events.push(event),
-                Message::Request => {}
-            }
+            self.read_message()?;
         }
+    }
+
+    fn read_message(&mut self) -> io::Result<()> {
+        match wire::read(&mut self.connection)? {
+            Message::Response(response) => {
+                self.responses.insert(response.request_seq, response);
+            }
+            Message::Event(event) => self.events.push(event),
+            Message::Request => {}
+        }
+        Ok(())
+    }
+}
+
+impl AsFd for Client {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        self.connection.get_ref().as_fd()
     }
 }

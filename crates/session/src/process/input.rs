@@ -83,7 +83,7 @@ fn judge_process(process: &Stat, threads: &[Activity], device: u64) -> Verdict {
 
 /// Whether the process was stopped for using the terminal from outside its foreground.
 pub(crate) fn is_kept_from_terminal(process: &Stat, device: u64) -> bool {
-    process.state == 'T'
+    process.is_stopped()
         && system_call(process.pid, process.pid).is_ok_and(|call| match call {
             Some((libc::SYS_read | libc::SYS_ioctl, [descriptor, ..])) => {
                 is_terminal(process.pid, descriptor, device)

@@ -9,6 +9,7 @@ use ados_store::Process;
 use rustix::process::Signal;
 
 use super::{Stat, is_alive, numbered, signal, threads};
+use crate::helpers::is_helper;
 
 /// How long processes get to clean up between SIGTERM and SIGKILL.
 pub(crate) const GRACE: Duration = Duration::from_secs(2);
@@ -24,7 +25,7 @@ pub(crate) const FOREGROUND_KEEPER: &CStr = c"ados-keeper-fg";
 /// Asks a keeper to kill its session. SIGTERM would mean a shutdown, and a lost session.
 pub(crate) const KILL_SESSION: Signal = Signal::USR1;
 
-/// Everything below `root`, parents first, without the subtrees of `except` and of lone keepers.
+/// Everything below `root`, parents first, without the subtrees of `except`, lone keepers and helpers.
 pub(crate) fn descendants(root: i32, except: &[i32]) -> Vec<Stat> {
     // Kernels built without the `children` files leave only a search of every process.
     let everyone: Option<Vec<(i32, i32)>> = (!Path::new("/proc/thread-self/children").exists())
@@ -55,7 +56,8 @@ pub(crate) fn descendants(root: i32, except: &[i32]) -> Vec<Stat> {
     };
     let below = |pid| {
         let others = children(pid).into_iter().filter(|child| !except.contains(child));
-        others.filter_map(Stat::read).filter(|stat| stat.name.as_bytes() != LONE_KEEPER.to_bytes())
+        let is_apart = |name: &str| name.as_bytes() == LONE_KEEPER.to_bytes() || is_helper(name);
+        others.filter_map(Stat::read).filter(move |stat| !is_apart(&stat.name))
     };
     let mut found: Vec<Stat> = below(root).collect();
     let mut next = 0;

@@ -1,0 +1,82 @@
+//! Finding adapters on this machine.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+use super::{ADAPTERS, Adapter};
+use crate::native::program::Language;
+
+pub(in crate::native) struct Candidate {
+    pub adapter: &'static Adapter,
+    pub program: PathBuf,
+}
+
+/// Best first: the language's own, then those that the config names, then those on `PATH`.
+pub(in crate::native) fn candidates(
+    language: Language,
+    named: &BTreeMap<String, PathBuf>,
+) -> Vec<Candidate> {
+    let mut adapters: Vec<_> = ADAPTERS
+        .iter()
+        .filter(|adapter| adapter.only_for.is_none_or(|only| only == language))
+        .collect();
+    adapters.sort_by_key(|adapter| (adapter.only_for.is_none(), !named.contains_key(adapter.name)));
+    let each = adapters.into_iter().flat_map(|adapter| {
+        let programs =
+            named.get(adapter.name).map_or_else(|| installed(adapter), |path| vec![path.clone()]);
+        programs.into_iter().map(move |program| Candidate { adapter, program })
+    });
+    each.collect()
+}
+
+/// Whether there is any to try, for any language.
+pub fn has_debugger(named: &BTreeMap<String, PathBuf>) -> bool {
+    !named.is_empty() || ADAPTERS.iter().any(|adapter| !installed(adapter).is_empty())
+}
+
+/// Plain names in the order of `PATH`, then versioned ones, the newest first.
+fn installed(adapter: &Adapter) -> Vec<PathBuf> {
+    let path = env::var_os("PATH").unwrap_or_default();
+    // `go install` puts programs here, and few people have it on their path.
+    let folders = env::split_paths(&path).chain(env::home_dir().map(|home| home.join("go/bin")));
+    let files = folders
+        .filter(|folder| folder.is_absolute())
+        .flat_map(|folder| fs::read_dir(folder).into_iter().flatten().flatten());
+    let version = |name: &str| match name.strip_prefix(adapter.program)? {
+        "" => Some(u32::MAX),
+        rest => rest.strip_prefix('-')?.split('.').next()?.parse().ok(),
+    };
+    let mut found: Vec<_> = files
+        .filter_map(|file| Some((version(file.file_name().to_str()?)?, file.path())))
+        .collect();
+    found.sort_by_key(|(version, _)| Reverse(*version));
+    let mut seen = HashSet::new();
+    let paths = found.into_iter().map(|(_, path)| path);
+    paths.filter(|path| fs::canonicalize(path).is_ok_and(|real| seen.insert(real))).collect()
+}
+
+impl Candidate {
+    /// Asked only after a failure, since asking takes as long as starting.
+    pub(in crate::native) fn why_too_old(&self) -> Option<String> {
+        let (name, oldest) = (self.adapter.name, self.adapter.oldest?);
+        let said = output(Command::new(&self.program).arg("--version"))?;
+        let version = said.lines().next()?.split(' ').next_back()?;
+        (version.split('.').next()?.parse::<u32>().ok()? < oldest)
+            .then(|| format!("it is {name} {version}, and DAP needs {name} {oldest} or later"))
+    }
+}
+
+/// Those of the toolchain that `folder` picks.
+pub(super) fn rust_printers(folder: &Path) -> Option<PathBuf> {
+    let mut rustc = Command::new("rustc");
+    rustc.args(["--print", "sysroot"]).current_dir(folder).env("RUSTUP_AUTO_INSTALL", "0");
+    Some(Path::new(output(&mut rustc)?.trim_end()).join("lib/rustlib/etc"))
+        .filter(|etc| etc.is_dir())
+}
+
+fn output(command: &mut Command) -> Option<String> {
+    String::from_utf8(command.stdin(Stdio::null()).stderr(Stdio::null()).output().ok()?.stdout).ok()
+}

@@ -1,0 +1,236 @@
+//! The program while it runs under the debugger: breakpoints, steps, and what it stops for.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::os::fd::AsFd;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use ados_store::Breakpoint;
+use serde_json::{Value, json};
+
+use super::Host;
+use super::serving::LOOK_EVERY;
+use crate::error::Doing;
+use crate::native::brief::{Ask, Cause};
+use crate::native::process::{self, Status};
+use crate::native::signals::{self, Message};
+use crate::socket::{PATIENCE, first_readable};
+use crate::{Error, Result};
+
+/// A step goes on through this many calls into libraries, such as those of one `println!`.
+const MOST_LIBRARY_STEPS: usize = 60;
+/// A second run gets this long, and three times what the first took.
+const SECOND_RUN_GRACE: Duration = Duration::from_secs(30);
+
+/// The adapter's id of a thread, and why it has stopped.
+pub(super) type Stopping = (Option<i64>, Cause);
+
+pub(super) enum Motion {
+    Continue,
+    /// The DAP request, and its thread.
+    Step(String, i64),
+}
+
+enum News {
+    Stopped(Value),
+    Asked(Ask),
+    /// The program has ended, or we must.
+    Over,
+}
+
+impl Motion {
+    pub(super) fn is_continue(&self) -> bool {
+        matches!(self, Self::Continue)
+    }
+}
+
+impl Host<'_> {
+    /// Keeps only those that the debugger finds in this program.
+    pub(super) fn set_first_breakpoints(&mut self) -> Result<()> {
+        let all = self.session.watch.breakpoints.clone();
+        for file in all.iter().map(|breakpoint| &breakpoint.file).collect::<BTreeSet<_>>() {
+            let wanted = all.iter().filter(|breakpoint| breakpoint.file == *file);
+            self.set_breakpoints(file, wanted.cloned().collect())?;
+        }
+        Ok(())
+    }
+
+    /// Replaces those of a file, and gives the adapter's verdict on each.
+    pub(super) fn set_breakpoints(
+        &mut self,
+        file: &Path,
+        wanted: Vec<Breakpoint>,
+    ) -> Result<Value> {
+        let each = wanted.iter().map(|Breakpoint { line, condition, .. }| match condition {
+            Some(condition) => json!({"line": line, "condition": condition}),
+            None => json!({"line": line}),
+        });
+        let arguments = json!({"source": {"path": file}, "breakpoints": each.collect::<Vec<_>>()});
+        let body = self.debugger.ask("setBreakpoints", arguments)?;
+        let verdicts = body["breakpoints"].as_array().into_iter().flatten();
+        let placed =
+            wanted.into_iter().zip(verdicts).filter(|(_, verdict)| verdict["verified"] == true);
+        self.breakpoints.retain(|breakpoint| breakpoint.file != file);
+        self.breakpoints.extend(placed.map(|(breakpoint, _)| breakpoint));
+        Ok(body)
+    }
+
+    /// Gives nothing if there will be no other stop.
+    pub(super) fn run(&mut self, motion: Motion) -> Result<Option<Stopping>> {
+        self.debugger.stop_at_failures(self.session.watch.hold)?;
+        let Motion::Step(command, thread) = motion else {
+            let thread = self.threads()?.first().map_or(1, |thread| thread.0);
+            return self.go("continue", thread);
+        };
+        let place = |host: &mut Self| {
+            let frames = host.frames(thread)?;
+            let in_library = frames.first().is_some_and(|frame| frame.is_library);
+            let own: Vec<_> = frames.iter().filter(|frame| !frame.is_library).collect();
+            Ok::<_, Error>((in_library, own.first().map(|frame| (own.len(), frame.line))))
+        };
+        let ((_, start), mut next) = (place(self)?, command.as_str());
+        for _ in 0..MOST_LIBRARY_STEPS {
+            let stopping = self.go(next, thread)?;
+            if !matches!(stopping, Some((_, Cause::Step))) || start.is_none() {
+                return Ok(stopping);
+            }
+            next = match place(self)? {
+                (_, None) if self.breakpoints.is_empty() => return Ok(None),
+                (_, None) => "continue",
+                (true, _) => "stepOut",
+                (false, now) if now == start && next == "stepOut" => &command,
+                (false, _) => break,
+            };
+        }
+        Ok(Some((Some(thread), Cause::Step)))
+    }
+
+    pub(super) fn await_second_failure(&mut self, first_took: Duration) -> Result<Stopping> {
+        let stopping = self.await_stop(Some(Instant::now() + SECOND_RUN_GRACE + 3 * first_took))?;
+        stopping.ok_or(Error::Refused("it did not fail again".into()))
+    }
+
+    /// Does nothing if the program has stopped.
+    pub(super) fn pause(&mut self) -> Result<()> {
+        if self.is_running {
+            self.debugger.ask_within("pause", json!({"threadId": self.pid}), PATIENCE)?;
+            self.debugger.client.event("stopped", PATIENCE).doing("pause the program")?;
+            self.is_running = false;
+        }
+        Ok(())
+    }
+
+    fn go(&mut self, command: &str, thread: i64) -> Result<Option<Stopping>> {
+        self.resume(command, thread)?;
+        self.await_stop(None)
+    }
+
+    fn resume(&mut self, command: &str, thread: i64) -> Result<()> {
+        // gdb reports a stop after each call in an expression.
+        while self.debugger.client.next_event().is_some() {}
+        self.debugger.ask(command, json!({"threadId": thread}))?;
+        self.is_running = true;
+        Ok(())
+    }
+
+    fn await_stop(&mut self, deadline: Option<Instant>) -> Result<Option<Stopping>> {
+        loop {
+            let event = match self
+                .next_news(deadline)
+                .doing(format!("hear from {}", self.debugger.adapter.name))?
+            {
+                News::Over => return Ok(None),
+                News::Asked(ask) => return self.pause().map(|()| Some((None, Cause::Asked(ask)))),
+                News::Stopped(event) => event,
+            };
+            self.is_running = false;
+            let thread = event["threadId"].as_i64().unwrap_or(1);
+            let Some(signal) = self.signal_of(&event)? else {
+                return Ok(Some((Some(thread), self.cause_of(&event, thread)?)));
+            };
+            let is_fatal = signals::is_crash(signal)
+                && Status::of(self.pid).is_none_or(|status| status.leaves_alone(signal));
+            // Debuggers keep SIGINT for themselves.
+            if is_fatal || signal == libc::SIGINT {
+                let ids = self.thread_ids()?;
+                let kernel_id =
+                    ids.iter().find(|pair| pair.0 == thread).map_or(self.pid, |pair| pair.1);
+                self.report.owed = Some((kernel_id, signal));
+                let cause = Cause::Signal { number: signal, address: None };
+                return Ok(is_fatal.then_some((Some(thread), cause)));
+            }
+            if [libc::SIGSTOP, libc::SIGTSTP].contains(&signal) {
+                // Job control doesn't work under a debugger, so the program is left to it.
+                self.report.owed = Some((self.pid, signal));
+                return Ok(None);
+            }
+            self.resume("continue", thread)?;
+        }
+    }
+
+    fn next_news(&mut self, deadline: Option<Instant>) -> io::Result<News> {
+        loop {
+            while let Some(event) = self.debugger.client.next_event() {
+                match event.event.as_str() {
+                    "stopped" => return Ok(News::Stopped(event.body)),
+                    "exited" | "terminated" => return Ok(News::Over),
+                    "process" if self.is_second_run() => {
+                        self.pid = event.body["systemProcessId"]
+                            .as_i64()
+                            .map_or(self.pid, |pid| pid as i32);
+                    }
+                    _ => {}
+                }
+            }
+            if deadline.is_some_and(|deadline| Instant::now() > deadline) || !self.has_keeper() {
+                return Ok(News::Over);
+            }
+            let sources = [self.inbox.as_fd(), self.debugger.client.as_fd()];
+            let ready = match self.debugger.client.has_unread() {
+                true => Some(1),
+                false => first_readable(&sources, Some(Instant::now() + LOOK_EVERY))?,
+            };
+            match ready {
+                Some(0) => match self.inbox.next()? {
+                    Message::Quit => return Ok(News::Over),
+                    Message::Asked(ask, _) => return Ok(News::Asked(ask)),
+                    Message::Child => {}
+                },
+                Some(_) => self.debugger.client.receive(PATIENCE)?,
+                None => {}
+            }
+        }
+    }
+
+    pub(super) fn has_keeper(&self) -> bool {
+        self.session.status.owner.as_ref().is_some_and(|keeper| process::is_running(keeper.pid))
+    }
+
+    fn signal_of(&mut self, event: &Value) -> Result<Option<i32>> {
+        if let Some(query) =
+            self.debugger.adapter.signal_query.filter(|_| event["reason"] == "signal")
+        {
+            return Ok(self.debugger.command(query)?.trim().parse().ok());
+        }
+        let described = event["description"].as_str().and_then(|text| text.strip_prefix("signal "));
+        let name = described.and_then(|text| text.split([':', ' ']).next());
+        Ok(name.map(|name| {
+            (1..32)
+                .find(|&number| ados_session::signal_name(number) == name)
+                .unwrap_or(libc::SIGRTMIN())
+        }))
+    }
+
+    fn cause_of(&mut self, event: &Value, thread: i64) -> Result<Cause> {
+        let frames = self.frames(thread)?;
+        let function = frames.first().map_or("", |frame| &frame.function);
+        Ok(match event["reason"].as_str().unwrap_or_default() {
+            _ if function.ends_with("rust_panic") => Cause::RustPanic { message: None },
+            _ if function.contains("asan_on_error") => Cause::Sanitizer,
+            "exception" => Cause::GoPanic,
+            "step" => Cause::Step,
+            _ => Cause::Breakpoint,
+        })
+    }
+}

@@ -1,0 +1,214 @@
+//! Threads and their frames, and which of those are the user's.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Host;
+use super::failure::Halt;
+use crate::native::adapter::ThreadIds;
+use crate::native::asking;
+use crate::native::brief::{Ask, Cause};
+use crate::snapshot::{self, Local, SourceLine};
+use crate::{Result, Snapshot};
+
+/// An overflowed stack has many thousands.
+pub(super) const MOST_FRAMES: usize = 200;
+pub(super) const MOST_THREADS: usize = 64;
+const THREADS_AT_A_FAILURE: usize = 8;
+const FRAMES_IN_SNAPSHOT: usize = 40;
+const FRAMES_WITH_LOCALS: usize = 6;
+const LINES_AROUND: usize = 3;
+const LARGEST_SOURCE: u64 = 8 << 20;
+/// After this, a snapshot's remaining threads are left out.
+const SNAPSHOT_WITHIN: Duration = Duration::from_secs(15);
+
+const DEPENDENCY_FOLDERS: [&str; 7] = [
+    "/rustc/",
+    "/rustlib/",
+    "/registry/src/",
+    "/git/checkouts/",
+    "/pkg/mod/",
+    "/vendor/",
+    "/include/c++/",
+];
+const RUST_ESCAPES: [(&str, &str); 9] = [
+    ("_$u7b$", "{"),
+    ("$u7b$", "{"),
+    ("$u7d$", "}"),
+    ("_$LT$", "<"),
+    ("$LT$", "<"),
+    ("$GT$", ">"),
+    ("$u20$", " "),
+    ("$RF$", "&"),
+    ("..", "::"),
+];
+const SYSTEM_FOLDERS: [&str; 2] = ["/usr", "/opt"];
+
+#[derive(Clone)]
+pub(super) struct Frame {
+    pub id: i64,
+    pub function: String,
+    pub file: Option<PathBuf>,
+    pub line: u32,
+    pub is_library: bool,
+}
+
+impl Host<'_> {
+    /// The adapter's ids and names.
+    pub(super) fn threads(&mut self) -> Result<Vec<(i64, String)>> {
+        let body = self.debugger.ask("threads", json!({}))?;
+        let threads = body["threads"].as_array().into_iter().flatten();
+        Ok(threads
+            .filter_map(|thread| Some((thread["id"].as_i64()?, thread["name"].as_str()?.into())))
+            .collect())
+    }
+
+    /// From the kernel's id to the adapter's. A thread in Go's scheduler has no goroutine.
+    pub(super) fn thread_of(&mut self, kernel_id: i32) -> Result<Option<i64>> {
+        Ok(self.thread_ids()?.into_iter().find(|pair| pair.1 == kernel_id).map(|pair| pair.0))
+    }
+
+    /// Pairs of the adapter's id and the kernel's.
+    pub(super) fn thread_ids(&mut self) -> Result<Vec<(i64, i32)>> {
+        Ok(match self.debugger.adapter.thread_ids {
+            ThreadIds::Same => self.threads()?.iter().map(|&(id, _)| (id, id as i32)).collect(),
+            ThreadIds::Listed(command) => {
+                let pair = |line: &str| {
+                    let (own, kernel) = line.split_once(' ')?;
+                    own.parse().ok().zip(kernel.parse().ok())
+                };
+                self.debugger.command(command)?.lines().filter_map(pair).collect()
+            }
+            ThreadIds::InName => {
+                let kernel_id =
+                    |name: &str| name.rsplit_once("(Thread ")?.1.strip_suffix(')')?.parse().ok();
+                self.threads()?
+                    .iter()
+                    .filter_map(|(id, name)| Some((*id, kernel_id(name)?)))
+                    .collect()
+            }
+        })
+    }
+
+    /// Innermost first, with those of libraries.
+    pub(super) fn frames(&mut self, thread: i64) -> Result<Vec<Frame>> {
+        let arguments = json!({"threadId": thread, "startFrame": 0, "levels": MOST_FRAMES});
+        let body = self.debugger.ask("stackTrace", arguments)?;
+        let frames = body["stackFrames"].as_array().into_iter().flatten();
+        Ok(frames.map(|frame| Frame::of(frame, &self.session.project)).collect())
+    }
+
+    pub(super) fn send_picture(&mut self) -> Result<()> {
+        let halt = self.examine(None, Cause::Asked(Ask::Picture))?;
+        let picture = halt.map(|halt| self.snapshot(&halt));
+        asking::reply(&self.folder, self.brief.pid, &Ok(picture));
+        Ok(())
+    }
+
+    /// At a failure, other threads are kept only if they are in the user's code.
+    pub(super) fn snapshot(&mut self, halt: &Halt) -> Snapshot {
+        let (deadline, is_failure) = (Instant::now() + SNAPSHOT_WITHIN, halt.cause.is_failure());
+        let most = if is_failure { THREADS_AT_A_FAILURE } else { MOST_THREADS };
+        let mut listed = self.threads().unwrap_or_default();
+        listed.sort_by_key(|thread| thread.0 != halt.thread);
+        let mut threads = Vec::new();
+        for (id, name) in listed.into_iter().take(MOST_THREADS) {
+            if threads.len() == most || Instant::now() > deadline {
+                break;
+            }
+            let frames = self.frames(id).unwrap_or_default();
+            if id == halt.thread || !is_failure || frames.iter().any(|frame| !frame.is_library) {
+                threads.push(snapshot::Thread {
+                    name,
+                    frames: self.describe(from_users_code(&frames)),
+                });
+            }
+        }
+        let pid = Some(self.brief.pid as u32);
+        Snapshot { message: halt.message.clone(), test: halt.test.clone(), pid, threads }
+    }
+
+    fn describe(&mut self, frames: &[Frame]) -> Vec<snapshot::Frame> {
+        let mut detailed = 0;
+        let mut describe = |frame: &Frame| {
+            let is_detailed = !frame.is_library && detailed < FRAMES_WITH_LOCALS;
+            detailed += usize::from(is_detailed);
+            let variables = is_detailed.then(|| self.locals(frame.id).ok()).flatten();
+            let locals = variables.into_iter().flatten().map(|variable| Local {
+                name: variable.name,
+                type_name: variable.type_name,
+                value: variable.value,
+            });
+            snapshot::Frame {
+                function: frame.function.clone(),
+                file: frame.file.as_ref().map(|file| file.to_string_lossy().into()),
+                line: Some(frame.line).filter(|&line| line > 0),
+                library: frame.is_library,
+                source: if is_detailed { frame.source_around() } else { Vec::new() },
+                locals: locals.collect(),
+            }
+        };
+        frames.iter().take(FRAMES_IN_SNAPSHOT).map(&mut describe).collect()
+    }
+}
+
+/// All of them, if none is the user's.
+pub(super) fn from_users_code(frames: &[Frame]) -> &[Frame] {
+    &frames[frames.iter().position(|frame| !frame.is_library).unwrap_or(0)..]
+}
+
+impl Frame {
+    fn of(frame: &Value, project: &Path) -> Self {
+        let line = frame["line"].as_u64().unwrap_or(0) as u32;
+        // For code with no lines, lldb makes up a path to its disassembly.
+        let path = frame["source"]["path"].as_str().filter(|path| line > 0 && !path.contains('`'));
+        let file = path.map(|path| fs::canonicalize(path).unwrap_or(path.into()));
+        Self {
+            id: frame["id"].as_i64().unwrap_or_default(),
+            function: plain_name(frame["name"].as_str().unwrap_or("?")),
+            line: if file.is_some() { line } else { 0 },
+            is_library: file.as_ref().is_none_or(|file| is_library(file, project)),
+            file,
+        }
+    }
+
+    pub(super) fn source(&self) -> Vec<String> {
+        let file = self.file.as_ref().filter(|file| {
+            fs::metadata(file).is_ok_and(|about| about.is_file() && about.len() <= LARGEST_SOURCE)
+        });
+        let bytes = file.and_then(|file| fs::read(file).ok()).unwrap_or_default();
+        String::from_utf8_lossy(&bytes)
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(String::from)
+            .collect()
+    }
+
+    fn source_around(&self) -> Vec<SourceLine> {
+        let lines = (1..).zip(self.source()).map(|(line, text)| SourceLine { line, text });
+        lines.filter(|near| near.line.abs_diff(self.line) as usize <= LINES_AROUND).collect()
+    }
+}
+
+fn is_library(file: &Path, project: &Path) -> bool {
+    let inside = file.strip_prefix(project).ok();
+    let path = Path::new("/").join(inside.unwrap_or(file));
+    let is_of_go = || file.ancestors().any(|folder| folder.join("runtime/proc.go").exists());
+    !(file.is_absolute() && file.is_file())
+        || DEPENDENCY_FOLDERS.iter().any(|folder| path.to_string_lossy().contains(folder))
+        || (inside.is_none() && SYSTEM_FOLDERS.iter().any(|folder| file.starts_with(folder)))
+        || (file.extension().is_some_and(|end| end == "go") && is_of_go())
+}
+
+/// lldb leaves a hash at the end of a Rust name, and its escapes inside.
+fn plain_name(name: &str) -> String {
+    let is_hash =
+        |text: &str| text.len() == 16 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    let Some((path, _)) = name.rsplit_once("::h").filter(|(_, hash)| is_hash(hash)) else {
+        return name.into();
+    };
+    RUST_ESCAPES.iter().fold(path.into(), |path: String, (escape, text)| path.replace(escape, text))
+}

@@ -1,0 +1,167 @@
+//! Variables and expressions, shown alike whatever the adapter, and of bounded size.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::Host;
+use crate::native::program::Language;
+use crate::{Error, Result};
+
+pub(super) const PAGE: usize = 100;
+/// Of children whose number the adapter doesn't give.
+const MOST_UNPAGED: usize = 1000;
+/// In characters.
+const LONGEST_VALUE: usize = 1000;
+const ITEMS_IN_PREVIEW: usize = 10;
+const PREVIEW_DEPTH: usize = 2;
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Variable {
+    pub name: String,
+    #[serde(alias = "result")]
+    pub value: String,
+    #[serde(rename = "type")]
+    pub type_name: Option<String>,
+    pub variables_reference: i64,
+    pub indexed_variables: Option<usize>,
+}
+
+impl Host<'_> {
+    /// Arguments too, which some adapters keep apart.
+    pub(super) fn locals(&mut self, frame: i64) -> Result<Vec<Variable>> {
+        self.in_scopes(frame, &["Arguments", "Locals"])
+    }
+
+    pub(super) fn globals(&mut self, frame: i64) -> Result<Vec<Variable>> {
+        self.in_scopes(frame, &["Globals"])
+    }
+
+    fn in_scopes(&mut self, frame: i64, names: &[&str]) -> Result<Vec<Variable>> {
+        let body = self.debugger.ask("scopes", json!({"frameId": frame}))?;
+        let scopes: Vec<Variable> = parse(body["scopes"].clone())?;
+        let mut variables = Vec::new();
+        for scope in
+            scopes.iter().filter(|scope| names.iter().any(|name| scope.name.starts_with(name)))
+        {
+            variables.extend(self.children(scope, 0, PAGE)?.0);
+        }
+        Ok(variables)
+    }
+
+    /// Also gives how many there are in all.
+    pub(super) fn children(
+        &mut self,
+        parent: &Variable,
+        start: usize,
+        count: usize,
+    ) -> Result<(Vec<Variable>, usize)> {
+        let (page, total) = self.raw_children(parent, start, count)?;
+        Ok((page.into_iter().map(|child| self.readable(child, PREVIEW_DEPTH)).collect(), total))
+    }
+
+    /// Neither gdb nor lldb can call Rust's or C++'s inlined `[]` and `len()`, so those are done here.
+    pub(super) fn evaluate(&mut self, frame: i64, code: &str, limit: Duration) -> Result<Variable> {
+        let code = code.trim();
+        // They would take a Rust reference for an array, and give whatever lies beyond it.
+        if self.language == Language::Rust
+            && let Some(found) = self.length_or_item(frame, code, limit)
+        {
+            return found;
+        }
+        let evaluated = self.evaluate_as_is(frame, code, limit);
+        evaluated.or_else(|refusal| self.length_or_item(frame, code, limit).unwrap_or(Err(refusal)))
+    }
+
+    fn evaluate_as_is(&mut self, frame: i64, code: &str, limit: Duration) -> Result<Variable> {
+        let arguments = json!({"expression": code, "frameId": frame, "context": "watch"});
+        let body = self.debugger.ask_within("evaluate", arguments, limit)?;
+        Ok(self.readable(parse(body)?, PREVIEW_DEPTH))
+    }
+
+    fn length_or_item(
+        &mut self,
+        frame: i64,
+        code: &str,
+        limit: Duration,
+    ) -> Option<Result<Variable>> {
+        let counted = [".len()", ".size()"].iter().find_map(|call| code.strip_suffix(call));
+        let indexed = code.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
+        // A part is evaluated a second time only if it is a plain path: a call could have effects.
+        let mut part = |path: &str| {
+            let is_plain = path.chars().all(|c| c.is_alphanumeric() || "_.[]->* +".contains(c));
+            is_plain.then(|| self.evaluate(frame, path, limit).ok())?
+        };
+        let path = counted.or(indexed.map(|parts| parts.0))?;
+        let mut container = part(path)?;
+        if container.value.starts_with("0x") && container.indexed_variables.is_none() {
+            container = part(&format!("*{path}"))?;
+        }
+        let length = stated_length(&container.value).or(container.indexed_variables)?;
+        let Some((_, index)) = indexed else {
+            return Some(Ok(Variable { value: length.to_string(), ..Variable::default() }));
+        };
+        let index: usize = part(index)?.value.parse().ok()?;
+        container.indexed_variables?;
+        let item = self.children(&container, index, 1).ok()?.0.pop();
+        Some(item.ok_or(Error::Refused(format!("`{path}` has {length} items, so none at {index}"))))
+    }
+
+    fn raw_children(
+        &mut self,
+        parent: &Variable,
+        start: usize,
+        count: usize,
+    ) -> Result<(Vec<Variable>, usize)> {
+        let mut arguments =
+            json!({"variablesReference": parent.variables_reference, "count": MOST_UNPAGED});
+        let indexed = parent.indexed_variables.filter(|&total| total > 0);
+        if let Some(total) = indexed {
+            if start >= total {
+                return Ok((Vec::new(), total));
+            }
+            arguments["filter"] = "indexed".into();
+            (arguments["start"], arguments["count"]) =
+                (start.into(), count.min(total - start).into());
+        }
+        let listed: Vec<Variable> =
+            parse(self.debugger.ask("variables", arguments)?["variables"].take())?;
+        let (total, skipped) = indexed.map_or((listed.len(), start), |total| (total, 0));
+        Ok((listed.into_iter().skip(skipped).take(count).collect(), total))
+    }
+
+    /// lldb gives a container's size in place of its items.
+    fn readable(&mut self, mut variable: Variable, depth: usize) -> Variable {
+        let is_only_size = variable.value.rsplit(' ').next().is_some_and(|last| {
+            last.strip_prefix("size=").is_some_and(|size| size.parse::<u64>().is_ok())
+        });
+        if is_only_size
+            && depth > 0
+            && variable.variables_reference > 0
+            && let Ok((items, total)) = self.raw_children(&variable, 0, ITEMS_IN_PREVIEW)
+        {
+            let mut shown: Vec<_> =
+                items.into_iter().map(|item| self.readable(item, depth - 1).value).collect();
+            shown.extend((total > shown.len()).then(|| "...".into()));
+            variable.value += &format!(" {{{}}}", shown.join(", "));
+        }
+        if let Some((end, _)) = variable.value.char_indices().nth(LONGEST_VALUE) {
+            variable.value.replace_range(end.., "…");
+        }
+        variable
+    }
+}
+
+/// As in `Vec(size=3)` or `std::vector of length 3`. The number of children has a limit; this has none.
+fn stated_length(value: &str) -> Option<usize> {
+    let summary = value.split(['{', '"']).next()?;
+    let (_, rest) = summary.split_once("size=").or(summary.split_once("of length "))?;
+    rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()
+}
+
+fn parse<T: serde::de::DeserializeOwned>(value: Value) -> Result<T> {
+    serde_json::from_value(value)
+        .map_err(|error| Error::Refused(format!("the debugger's reply is odd: {error}")))
+}

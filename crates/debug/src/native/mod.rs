@@ -1,0 +1,55 @@
+//! Stops of compiled programs, through a real debug adapter.
+//!
+//! The [supervisor] traces a watched command's processes, and catches one as it falls. It lends
+//! that process to a stop [host], which attaches an [adapter] and serves the stop. Both are this
+//! binary, run again.
+
+mod adapter;
+mod asking;
+mod brief;
+mod host;
+mod parking;
+mod process;
+mod program;
+mod signals;
+mod supervisor;
+
+use std::ffi::OsStr;
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+pub use self::adapter::{has_debugger, names as debugger_names};
+pub use self::asking::{hold, picture};
+pub use self::supervisor::supervise;
+
+const SUPERVISOR_ARGUMENT: &str = "--supervisor";
+const HOST_ARGUMENT: &str = "--stop-host";
+
+/// The `main` that the binary must run if this is its first argument.
+pub fn helper(argument: &OsStr) -> Option<fn() -> ExitCode> {
+    match argument.to_str()? {
+        SUPERVISOR_ARGUMENT => Some(supervisor::run),
+        HOST_ARGUMENT => Some(host::run),
+        _ => None,
+    }
+}
+
+/// This very binary, even if an upgrade has replaced its file.
+fn helper_command(argument: &str) -> Command {
+    let mut command = Command::new("/proc/self/exe");
+    command.arg0("ados").arg(argument);
+    command
+}
+
+/// A helper keeps nobody's terminal, folder or pipe in use.
+fn become_helper(name: &std::ffi::CStr) {
+    let _ = rustix::thread::set_name(name);
+    let _ = rustix::process::setsid();
+    let _ = std::env::set_current_dir("/");
+    close_inherited();
+}
+
+fn close_inherited() {
+    // SAFETY: callers have opened nothing yet, or never return to what they had opened.
+    unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, 0) };
+}

@@ -1,0 +1,102 @@
+//! The process that traces a watched command, to catch a native crash before the process is gone.
+//!
+//! It stands beside the command, not above it, so the keeper remains the parent and sees the true
+//! exit status and job control. It stops at no system call: only signals, forks and execs reach it.
+
+#[cfg(target_arch = "x86_64")]
+mod exec;
+#[cfg(target_arch = "x86_64")]
+mod lending;
+mod stand_in;
+#[cfg(target_arch = "x86_64")]
+mod thread;
+#[cfg(target_arch = "x86_64")]
+mod tracer;
+
+use std::io::{self, BufReader, Read};
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, ExitCode, Stdio};
+use std::{fs, process};
+
+use ados_session::helpers;
+use ados_store::{Breakpoint, Home, Session};
+use rustix::process::{PTracer, Pid, Signal};
+use serde::{Deserialize, Serialize};
+
+use super::brief::{self, Access, Brief, Cause};
+use super::{SUPERVISOR_ARGUMENT, become_helper, helper_command};
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Plan {
+    home: PathBuf,
+    session: String,
+    terminal: Option<PathBuf>,
+    /// The command's first process.
+    pid: i32,
+    /// Failures get a stop.
+    holds: bool,
+    /// Failures get a snapshot.
+    records: bool,
+    breakpoints: Vec<Breakpoint>,
+}
+
+/// Arranges for the command to be traced from its first instruction, if its watch asks for that.
+/// It must then be run with `exec`, in a process of a single thread.
+pub fn supervise(command: &mut Command, session: &Session, home: &Home) -> io::Result<()> {
+    let watch = &session.watch;
+    let mut breakpoints = watch.breakpoints.clone();
+    breakpoints.retain(|breakpoint| breakpoint.file.extension().is_none_or(|end| end != "py"));
+    let records = watch.hold || watch.native;
+    if !records && breakpoints.is_empty() {
+        return Ok(());
+    }
+    let (home, session) = (home.path().into(), session.id.clone());
+    let mut plan =
+        Plan { home, session, terminal: None, pid: 0, holds: watch.hold, records, breakpoints };
+    let mut supervisor = helper_command(SUPERVISOR_ARGUMENT);
+    supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+    let mut supervisor = supervisor.spawn()?;
+    let before_exec = move || {
+        plan.pid = process::id() as i32;
+        plan.terminal = fs::read_link("/proc/self/fd/2").ok();
+        // Yama lets only an ancestor trace, or the process named here. Without Yama this fails.
+        let _ = rustix::process::set_ptracer(PTracer::ProcessID(Pid::from_child(&supervisor)));
+        let (to, from) = (supervisor.stdin.as_mut(), supervisor.stdout.as_mut());
+        let (to, from) = to.zip(from).expect("both are piped");
+        let began = brief::write_line(to, &plan)
+            .and_then(|()| brief::read_line::<Result<(), String>>(BufReader::new(from.by_ref())));
+        if let Err(why) = began.unwrap_or_else(|error| Err(error.to_string())) {
+            stand_in::fork(&plan, why);
+        }
+        Ok(())
+    };
+    // SAFETY: with a single thread, a forked process may do anything.
+    unsafe { command.pre_exec(before_exec) };
+    Ok(())
+}
+
+pub(super) fn run() -> ExitCode {
+    become_helper(helpers::SUPERVISOR);
+    let _ = rustix::process::set_parent_process_death_signal(Some(Signal::TERM));
+    let Ok(plan) = brief::read_line::<Plan>(io::stdin().lock()) else { return ExitCode::FAILURE };
+    let tell = |began: Result<(), String>| _ = brief::write_line(&mut io::stdout(), &began);
+    #[cfg(target_arch = "x86_64")]
+    match tracer::Tracer::begin(plan) {
+        Ok(tracer) => {
+            tell(Ok(()));
+            tracer.serve();
+        }
+        Err(error) => tell(Err(format!("this system doesn't let ados trace it ({error})"))),
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    tell(Err(format!("ados traces only on x86-64, so process {} ran untraced", plan.pid)));
+    ExitCode::SUCCESS
+}
+
+impl Plan {
+    fn brief(&self, pid: i32, thread: i32, cause: Cause, access: Access) -> Brief {
+        let (home, session) = (self.home.clone(), self.session.clone());
+        Brief { home, session, terminal: self.terminal.clone(), pid, thread, cause, access }
+    }
+}
