@@ -122,6 +122,7 @@ fn facts(session: &Session, needs_input: bool, extent: log::Extent) -> Vec<Vec<S
     ];
     for stop in &status.stops {
         facts.push(("stop", Some(describe_stop(stop))));
+        facts.push(("debugger", stop.debugger.as_deref().map(|name| safe(name).to_string())));
         let adapter = format!("ados debug dap {} --stop {}", session.id, safe(&stop.id));
         let socket = safe(&stop.address);
         facts.push(("editor", Some(format!("attach over DAP with `{adapter}`, or at {socket}"))));

@@ -34,7 +34,7 @@ pub struct Frame {
     pub function: String,
     source: Option<Source>,
     pub line: u32,
-    /// The line's text. Only a Python stop gives it.
+    /// The line's text.
     pub code: Option<String>,
     #[serde(rename = "presentationHint")]
     hint: Option<String>,

@@ -19,7 +19,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 pub use self::adapter::{has_debugger, names as debugger_names};
-pub use self::asking::{hold, picture};
+pub(crate) use self::asking::{hold, is_users_program, picture};
 pub use self::supervisor::supervise;
 
 const SUPERVISOR_ARGUMENT: &str = "--supervisor";

@@ -12,7 +12,7 @@ import gdb.printing
 # A variable that isn't set yet can claim any length.
 MOST_COUNTED = 1000
 MOST_CHILDREN = 1_000_000
-STATED_LENGTH = re.compile(r"(?: of length| with) (-?\d+)")
+STATED_LENGTH = re.compile(r"(?: of length | with |\(size=)(-?\d+)")
 SETTINGS = (
     "confirm off",
     "debuginfod enabled off",
@@ -63,6 +63,12 @@ def describe(value):
     return f"{value.format_string()} -> {text}" if is_pointer else text
 
 
+def entries(children):
+    """A map's printer gives keys and values by turns."""
+    for _, key in children:
+        yield f"[{key}]", next(children)[1]
+
+
 class Whole(gdb.ValuePrinter):
     """Shows what a container holds, where gdb's DAP would show nothing or only its size."""
 
@@ -84,6 +90,8 @@ class WholeWithChildren(Whole):
         self._printer = printer
         self._read = []
         self._unread = iter(attempt(printer.children) or ())
+        if self.display_hint() == "map":
+            self._unread = entries(self._unread)
 
     def display_hint(self):
         return attempt(lambda: self._printer.display_hint())
@@ -92,9 +100,9 @@ class WholeWithChildren(Whole):
         return (self.child(index) for index in range(self.num_children()))
 
     def num_children(self):
-        count = attempt(lambda: int(self._printer.num_children()))
+        count = attempt(lambda: int(STATED_LENGTH.search(self._printer.to_string())[1]))
         if count is None:
-            count = attempt(lambda: int(STATED_LENGTH.search(self._printer.to_string())[1]))
+            count = attempt(lambda: int(self._printer.num_children()))
         if count is None:
             count = len(self._first(MOST_COUNTED))
         return max(0, min(count, MOST_CHILDREN))

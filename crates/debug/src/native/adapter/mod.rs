@@ -158,6 +158,5 @@ fn lldb_arguments(setup: &Setup, mut arguments: Value) -> Value {
         ["target.disable-aslr", "symbols.enable-external-lookup", "target.preload-symbols"];
     let settings = turned_off.map(|setting| format!("settings set {setting} false"));
     arguments["initCommands"] = settings.into_iter().chain(rust).collect();
-    arguments["enableAutoVariableSummaries"] = true.into();
     arguments
 }

@@ -52,7 +52,7 @@ impl Host<'_> {
             Cause::RustPanic { message: None } => "panic".into(),
             Cause::GoPanic => self.describe_go_panic(&own),
             Cause::Sanitizer => "AddressSanitizer found an error".into(),
-            Cause::Asked(Ask::Hold) => "held on request".into(),
+            Cause::Asked(Ask::Hold) => crate::hang::ON_REQUEST.into(),
             Cause::Asked(Ask::Picture) => "still running at the time limit".into(),
             Cause::Start | Cause::Breakpoint => "breakpoint".into(),
             Cause::Step => "step".into(),

@@ -17,10 +17,9 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::{error, iter};
 
-use ados_session::helpers;
+use ados_session::{helpers, snapshots};
 use ados_store::{Breakpoint, Home, Session, Store};
 
-use self::failure::Halt;
 use self::running::Motion;
 use super::adapter::{self, Debugger, Target};
 use super::brief::{self, Access, Ask, Brief, Cause, Report};
@@ -126,14 +125,11 @@ impl<'a> Host<'a> {
             self.report.was_examined = true;
             self.snapshot(&halt).save(&self.folder).doing("save the snapshot")?;
         }
-        if self.is_worth_a_stop(&halt) { self.serve(&halt) } else { Ok(Some(Motion::Continue)) }
-    }
-
-    fn is_worth_a_stop(&self, halt: &Halt) -> bool {
         match halt.cause {
-            Cause::Asked(_) | Cause::Step => true,
-            _ if self.folder.join(serving::NOBODY_CAME).exists() => false,
-            _ => self.session.watch.hold || !halt.cause.is_failure(),
+            Cause::Asked(_) | Cause::Step => self.serve(&halt),
+            _ if snapshots::release_mark(&self.folder).exists() => Ok(None),
+            _ if self.session.watch.hold || !halt.cause.is_failure() => self.serve(&halt),
+            _ => Ok(Some(Motion::Continue)),
         }
     }
 

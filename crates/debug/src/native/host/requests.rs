@@ -165,6 +165,7 @@ impl Host<'_> {
                 shown["result"] = shown["value"].take();
                 shown
             }
+            "ados/snapshot" => json!(self.snapshot(stop.halt)),
             "ados/breakpoints" => json!({"breakpoints": self.breakpoints}),
             "setBreakpoints" if !self.is_second_run() => {
                 let file = Path::new(arguments["source"]["path"].as_str().unwrap_or_default());

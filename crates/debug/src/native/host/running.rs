@@ -67,12 +67,16 @@ impl Host<'_> {
             None => json!({"line": line}),
         });
         let arguments = json!({"source": {"path": file}, "breakpoints": each.collect::<Vec<_>>()});
-        let body = self.debugger.ask("setBreakpoints", arguments)?;
-        let verdicts = body["breakpoints"].as_array().into_iter().flatten();
-        let placed =
-            wanted.into_iter().zip(verdicts).filter(|(_, verdict)| verdict["verified"] == true);
+        let mut body = self.debugger.ask("setBreakpoints", arguments)?;
         self.breakpoints.retain(|breakpoint| breakpoint.file != file);
-        self.breakpoints.extend(placed.map(|(breakpoint, _)| breakpoint));
+        let verdicts = body["breakpoints"].as_array_mut().into_iter().flatten();
+        for (breakpoint, verdict) in wanted.into_iter().zip(verdicts) {
+            if verdict["verified"] == true {
+                self.breakpoints.push(breakpoint);
+            } else {
+                verdict["reason"] = "failed".into();
+            }
+        }
         Ok(body)
     }
 

@@ -6,7 +6,7 @@ use std::os::fd::AsFd;
 use std::os::unix::net::UnixListener;
 use std::time::{Duration, Instant};
 
-use ados_session::KeeperClient;
+use ados_session::{KeeperClient, snapshots};
 use ados_store::{Reason, Stop};
 use serde_json::{Value, json};
 
@@ -25,8 +25,7 @@ use crate::{Result, random_hex};
 
 /// Only a tracer is told that a process has a signal waiting, or has been killed.
 pub(super) const LOOK_EVERY: Duration = Duration::from_millis(200);
-/// A file in the session's folder: a stop ran out of time, so later failures don't wait.
-pub(super) const NOBODY_CAME: &str = "released";
+
 /// Whoever sends one of these wants the program to act on it now.
 const URGENT: [i32; 4] = [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT];
 
@@ -65,7 +64,7 @@ impl Host<'_> {
             Ending::Abandoned => ("abandoned", "abandoned"),
         };
         if matches!(ending, Ending::TimedOut) {
-            let _ = fs::write(self.folder.join(NOBODY_CAME), "");
+            let _ = fs::write(snapshots::release_mark(&self.folder), "");
             if !halt.cause.is_failure() {
                 let _ = self.snapshot(halt).save(&self.folder);
             }

@@ -11,7 +11,7 @@ use super::failure::Halt;
 use crate::native::adapter::ThreadIds;
 use crate::native::asking;
 use crate::native::brief::{Ask, Cause};
-use crate::snapshot::{self, Local, SourceLine};
+use crate::snapshot::{self, Local, source_around};
 use crate::{Result, Snapshot};
 
 /// An overflowed stack has many thousands.
@@ -20,10 +20,9 @@ pub(super) const MOST_THREADS: usize = 64;
 const THREADS_AT_A_FAILURE: usize = 8;
 const FRAMES_IN_SNAPSHOT: usize = 40;
 const FRAMES_WITH_LOCALS: usize = 6;
-const LINES_AROUND: usize = 3;
 const LARGEST_SOURCE: u64 = 8 << 20;
 /// After this, a snapshot's remaining threads are left out.
-const SNAPSHOT_WITHIN: Duration = Duration::from_secs(15);
+const SNAPSHOT_WITHIN: Duration = Duration::from_secs(8);
 
 const DEPENDENCY_FOLDERS: [&str; 7] = [
     "/rustc/",
@@ -61,9 +60,15 @@ impl Host<'_> {
     pub(super) fn threads(&mut self) -> Result<Vec<(i64, String)>> {
         let body = self.debugger.ask("threads", json!({}))?;
         let threads = body["threads"].as_array().into_iter().flatten();
-        Ok(threads
-            .filter_map(|thread| Some((thread["id"].as_i64()?, thread["name"].as_str()?.into())))
-            .collect())
+        let named: Vec<_> =
+            threads.filter_map(|it| it["id"].as_i64().zip(it["name"].as_str())).collect();
+        // Threads are born with their program's name.
+        let unique =
+            |&(id, name): &(i64, &str)| match named.iter().any(|it| it.1 == name && it.0 != id) {
+                true => (id, format!("{name}-{id}")),
+                false => (id, name.into()),
+            };
+        Ok(named.iter().map(unique).collect())
     }
 
     /// From the kernel's id to the adapter's. A thread in Go's scheduler has no goroutine.
@@ -142,12 +147,17 @@ impl Host<'_> {
                 type_name: variable.type_name,
                 value: variable.value,
             });
+            let file = frame.file.as_ref().map(|file| file.to_string_lossy().into_owned());
             snapshot::Frame {
                 function: frame.function.clone(),
-                file: frame.file.as_ref().map(|file| file.to_string_lossy().into()),
                 line: Some(frame.line).filter(|&line| line > 0),
                 library: frame.is_library,
-                source: if is_detailed { frame.source_around() } else { Vec::new() },
+                source: file
+                    .as_ref()
+                    .filter(|_| is_detailed)
+                    .map(|file| source_around(file, frame.line))
+                    .unwrap_or_default(),
+                file,
                 locals: locals.collect(),
             }
         };
@@ -185,11 +195,6 @@ impl Frame {
             .lines()
             .map(String::from)
             .collect()
-    }
-
-    fn source_around(&self) -> Vec<SourceLine> {
-        let lines = (1..).zip(self.source()).map(|(line, text)| SourceLine { line, text });
-        lines.filter(|near| near.line.abs_diff(self.line) as usize <= LINES_AROUND).collect()
     }
 }
 

@@ -15,7 +15,7 @@ const MOST_UNPAGED: usize = 1000;
 /// In characters.
 const LONGEST_VALUE: usize = 1000;
 const ITEMS_IN_PREVIEW: usize = 10;
-const PREVIEW_DEPTH: usize = 2;
+const PREVIEW_DEPTH: usize = 3;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -96,7 +96,7 @@ impl Host<'_> {
         };
         let path = counted.or(indexed.map(|parts| parts.0))?;
         let mut container = part(path)?;
-        if container.value.starts_with("0x") && container.indexed_variables.is_none() {
+        if container.type_name.as_ref().is_some_and(|name| name.ends_with('*')) {
             container = part(&format!("*{path}"))?;
         }
         let length = stated_length(&container.value).or(container.indexed_variables)?;
@@ -104,7 +104,11 @@ impl Host<'_> {
             return Some(Ok(Variable { value: length.to_string(), ..Variable::default() }));
         };
         let index: usize = part(index)?.value.parse().ok()?;
-        container.indexed_variables?;
+        container.indexed_variables = Some(length);
+        let first = self.raw_children(&container, 0, 1).ok()?.0.pop();
+        if first.is_some_and(|first| first.name != "[0]") {
+            return None;
+        }
         let item = self.children(&container, index, 1).ok()?.0.pop();
         Some(item.ok_or(Error::Refused(format!("`{path}` has {length} items, so none at {index}"))))
     }
@@ -115,8 +119,9 @@ impl Host<'_> {
         start: usize,
         count: usize,
     ) -> Result<(Vec<Variable>, usize)> {
+        let most = if count < PAGE { start + count + 1 } else { MOST_UNPAGED };
         let mut arguments =
-            json!({"variablesReference": parent.variables_reference, "count": MOST_UNPAGED});
+            json!({"variablesReference": parent.variables_reference, "count": most});
         let indexed = parent.indexed_variables.filter(|&total| total > 0);
         if let Some(total) = indexed {
             if start >= total {
@@ -132,25 +137,38 @@ impl Host<'_> {
         Ok((listed.into_iter().skip(skipped).take(count).collect(), total))
     }
 
-    /// lldb gives a container's size in place of its items.
+    /// lldb gives a size, an address or nothing in place of what a value holds.
     fn readable(&mut self, mut variable: Variable, depth: usize) -> Variable {
-        let is_only_size = variable.value.rsplit(' ').next().is_some_and(|last| {
-            last.strip_prefix("size=").is_some_and(|size| size.parse::<u64>().is_ok())
-        });
-        if is_only_size
+        if let Some(start) = start_of_preview(&variable.value, self.language)
             && depth > 0
             && variable.variables_reference > 0
             && let Ok((items, total)) = self.raw_children(&variable, 0, ITEMS_IN_PREVIEW)
         {
-            let mut shown: Vec<_> =
-                items.into_iter().map(|item| self.readable(item, depth - 1).value).collect();
+            let mut show = |item| match self.readable(item, depth - 1) {
+                item if item.name.starts_with(['[', '*']) => item.value,
+                item => format!("{} = {}", item.name, item.value),
+            };
+            let mut shown: Vec<_> = items.into_iter().map(&mut show).collect();
             shown.extend((total > shown.len()).then(|| "...".into()));
-            variable.value += &format!(" {{{}}}", shown.join(", "));
+            variable.value = format!("{start}{{{}}}", shown.join(", "));
         }
         if let Some((end, _)) = variable.value.char_indices().nth(LONGEST_VALUE) {
             variable.value.replace_range(end.., "…");
         }
         variable
+    }
+}
+
+/// Gives nothing if the value speaks for itself.
+fn start_of_preview(value: &str, language: Language) -> Option<String> {
+    let last = value.rsplit(' ').next().unwrap_or_default();
+    let address = last.strip_prefix("0x").and_then(|digits| u64::from_str_radix(digits, 16).ok());
+    match address {
+        _ if value.is_empty() => Some(String::new()),
+        _ if last.starts_with("size=") => Some(format!("{last} ")),
+        None | Some(0) => None,
+        Some(_) if value.contains(" @ ") || language == Language::Rust => Some(String::new()),
+        Some(_) => (value == last).then(|| format!("{value} -> ")),
     }
 }
 

@@ -5,8 +5,6 @@ use std::process::Child;
 use std::time::Duration;
 use std::{fs, process as own};
 
-use ados_store::Home;
-
 use super::thread::Thread;
 use super::tracer::{Tracee, Tracer};
 use crate::native::brief::{self, Access, Ask, Brief, Cause, Report};
@@ -36,6 +34,8 @@ pub(super) struct Halting {
 pub(super) struct Loan {
     host: Child,
     brief: Brief,
+    /// Passed on to the host, which may leave without seeing it.
+    asked: Option<Ask>,
 }
 
 impl Halting {
@@ -100,12 +100,17 @@ impl Tracer {
     }
 
     pub(super) fn on_ask(&mut self, ask: Ask, pid: i32) {
-        let is_lent = self.loans.values().any(|loan| loan.brief.pid == pid);
+        if let Some((&host, loan)) = self.loans.iter_mut().find(|(_, loan)| loan.brief.pid == pid) {
+            loan.asked = Some(ask);
+            let _ = signals::send_ask(host, ask, pid);
+            return;
+        }
         match self.processes.get(&pid) {
-            Some(process) if process.halting.is_none() && !is_lent => {
-                self.halt(pid, Goal::Lend(pid, Cause::Asked(ask)), None);
+            Some(process) if process.halting.is_some() => {
+                self.refuse(pid, "it is being stopped already")
             }
-            _ => self.refuse(pid, "it is being stopped already"),
+            Some(_) => self.halt(pid, Goal::Lend(pid, Cause::Asked(ask)), None),
+            None => _ = self.plan.brief(pid, pid, Cause::Asked(ask), Access::Free).start_host(),
         }
     }
 
@@ -149,13 +154,15 @@ impl Tracer {
             self.detach(threads);
         }
         match can_be_lent.then(|| brief.start_host()) {
-            Some(Ok(host)) => _ = self.loans.insert(host.id() as i32, Loan { host, brief }),
+            Some(Ok(host)) => {
+                _ = self.loans.insert(host.id() as i32, Loan { host, brief, asked: None })
+            }
             _ => self.release(&brief, Report { owed: brief.owed(), ..Report::default() }),
         }
     }
 
     /// Once its host has exited.
-    pub(super) fn take_back(&mut self, Loan { mut host, brief }: Loan) {
+    pub(super) fn take_back(&mut self, Loan { mut host, brief, asked }: Loan) {
         let said = host.stdout.take().and_then(|pipe| brief::read_line(BufReader::new(pipe)).ok());
         let report = said.unwrap_or_else(|| {
             if matches!(brief.access, Access::Lent(_)) {
@@ -173,6 +180,11 @@ impl Tracer {
                 .and_modify(|process| process.examined.push(brief.thread));
         }
         self.release(&brief, report);
+        if let Some(ask) =
+            asked.filter(|_| asking::is_awaiting_reply(&self.plan.folder(), brief.pid))
+        {
+            self.on_ask(ask, brief.pid);
+        }
     }
 
     fn release(&mut self, brief: &Brief, report: Report) {
@@ -215,8 +227,11 @@ impl Tracer {
     }
 
     fn refuse(&self, pid: i32, why: &str) {
-        let folder = Home::at(self.plan.home.clone()).session(&self.plan.session);
-        asking::reply(&folder, pid, &Err((format!("cannot stop process {pid}: {why}"), None)));
+        asking::reply(
+            &self.plan.folder(),
+            pid,
+            &Err((format!("cannot stop process {pid}: {why}"), None)),
+        );
     }
 }
 

@@ -95,6 +95,11 @@ pub(super) fn run() -> ExitCode {
 }
 
 impl Plan {
+    #[cfg(target_arch = "x86_64")]
+    fn folder(&self) -> PathBuf {
+        Home::at(self.home.clone()).session(&self.session)
+    }
+
     fn brief(&self, pid: i32, thread: i32, cause: Cause, access: Access) -> Brief {
         let (home, session) = (self.home.clone(), self.session.clone());
         Brief { home, session, terminal: self.terminal.clone(), pid, thread, cause, access }

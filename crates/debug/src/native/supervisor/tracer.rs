@@ -10,6 +10,7 @@ use std::{fs, io};
 use super::lending::{Goal, Halting, Loan};
 use super::thread::Thread;
 use super::{Plan, exec};
+use crate::native::asking::SUPERVISOR_FILE;
 use crate::native::brief::Cause;
 use crate::native::process::{self, Invocation, Memory, Status};
 use crate::native::program::{Landmark, Language, Program};
@@ -55,6 +56,7 @@ impl Tracer {
     pub(super) fn begin(plan: Plan) -> io::Result<Self> {
         let inbox = Inbox::open()?;
         Thread(plan.pid).seize()?;
+        let _ = fs::write(plan.folder().join(SUPERVISOR_FILE), std::process::id().to_string());
         Ok(Self {
             plan,
             inbox,
@@ -265,9 +267,7 @@ impl Tracer {
 
     /// What a test starts may be meant to crash, as may what `configure` does.
     fn wants_failure_of(&self, pid: i32) -> bool {
-        let testing = ados_store::Home::at(self.plan.home.clone())
-            .session(&self.plan.session)
-            .join("testing");
+        let testing = self.plan.folder().join("testing");
         let is_test = |ancestor: i32| {
             self.processes.get(&ancestor).is_some_and(|process| process.program.runs_tests)
                 || testing.join(ancestor.to_string()).exists()
