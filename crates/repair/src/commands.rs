@@ -19,12 +19,19 @@ const MANIFEST_ENDINGS: &[&str] =
 
 impl Worker<'_> {
     pub(crate) fn run_commands(&mut self, attempt: &Attempt, setup: &Setup) -> Result<()> {
+        // Before the checkpoint, so that what the held run writes is not taken for the trial's.
+        if attempt.trial.is_some() && self.stop().is_none() {
+            self.hold_for_model(setup)?;
+        }
         let moment = format!("before the commands of attempt {}", attempt.number);
         let Some(checkpoint) = self.checkpoint(&moment)? else {
             let why = "the project is too large for a checkpoint, so a command could not be undone";
             return self.record(Event::Judged(Judgement::rejected(why.into())));
         };
         self.record(Event::CommandsStarting { checkpoint: checkpoint.clone() })?;
+        if let Some(trial) = &attempt.trial {
+            self.run_trial(trial, setup)?;
+        }
         let mut failure = None;
         for (index, proposed) in attempt.commands.iter().enumerate() {
             let session = &self.repair.session;

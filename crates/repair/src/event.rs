@@ -12,7 +12,7 @@ use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
 
 use crate::holding::Held;
-use crate::propose::{NeedsPerson, ProposedCommand, Source, Turn, Usage};
+use crate::propose::{NeedsPerson, ProposedCommand, Source, Trial, Turn, Usage};
 use crate::verdict::Seal;
 
 /// Those without an attempt's number are about the latest attempt.
@@ -89,6 +89,8 @@ pub enum Event {
         commands: Vec<ProposedCommand>,
         #[serde(default)]
         caution: Option<String>,
+        #[serde(default)]
+        trial: Option<Trial>,
     },
     Approved,
     /// `checkpoint` is missing in a project too large for one. The touched files are saved all the same.
@@ -102,6 +104,9 @@ pub enum Event {
     CommandStarted {
         run: String,
         index: usize,
+    },
+    TrialEnded {
+        output: String,
     },
     /// All have run, or one has failed.
     CommandsEnded {
@@ -194,6 +199,8 @@ pub enum Purpose {
     Again,
     /// Of the new code, with the checks as they were before the attempt.
     OriginalChecks,
+    /// Held where it fails, for a model to look into.
+    Inspect,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

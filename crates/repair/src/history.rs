@@ -9,7 +9,7 @@ use ados_workspace::Change;
 use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
 use crate::holding::Job;
 use crate::judge::{error_counts, mends_tests};
-use crate::propose::{Dialogue, ProposedCommand, Source, Usage};
+use crate::propose::{Dialogue, ProposedCommand, Source, Trial, Usage};
 use crate::trail::Trail;
 
 /// A failure that comes sooner than this is run a second time before anything is changed.
@@ -69,6 +69,8 @@ pub struct Attempt {
     pub command_runs: Vec<String>,
     /// The run of the failing test alone.
     pub alone: Option<String>,
+    pub trial: Option<Trial>,
+    pub trial_output: Option<String>,
     /// Why `--yes` is not enough.
     pub caution: Option<String>,
     pub checkpoint: Option<String>,
@@ -152,7 +154,7 @@ impl History {
                 self.remarks.extend(remark.filter(|remark| !self.remarks.contains(remark)));
                 self.exhausted.extend(exhausted.then_some(source));
             }
-            Event::Proposed { source, summary, target, change, commands, caution } => {
+            Event::Proposed { source, summary, target, change, commands, caution, trial } => {
                 if source == Source::Model {
                     self.dialogue.proposed(self.attempts.len() + 1);
                 }
@@ -174,6 +176,8 @@ impl History {
                     commands_from: None,
                     alone: None,
                     caution,
+                    trial,
+                    trial_output: None,
                 })
             }
             Event::Approved => self.update(|attempt| attempt.stage = Stage::Approved),
@@ -182,14 +186,16 @@ impl History {
                     (Stage::Applying, true, checkpoint);
             }),
             Event::Applied => self.update(|attempt| {
-                attempt.stage =
-                    if attempt.commands.is_empty() { Stage::Applied } else { Stage::Edited };
+                attempt.stage = if attempt.runs_code() { Stage::Edited } else { Stage::Applied };
             }),
             Event::CommandsStarting { checkpoint } => self.update(|attempt| {
                 (attempt.commands_from, attempt.command_runs) = (Some(checkpoint), Vec::new());
             }),
             Event::CommandStarted { run, .. } => {
                 self.update(|attempt| attempt.command_runs.push(run))
+            }
+            Event::TrialEnded { output } => {
+                self.update(|attempt| attempt.trial_output = Some(output))
             }
             Event::CommandsEnded { written } => self.update(|attempt| {
                 (attempt.stage, attempt.commands_from) = (Stage::Applied, None);
@@ -380,11 +386,15 @@ impl Attempt {
         self.outcome().is_some_and(Outcome::is_kept)
     }
 
-    /// Whether it is a model's command that was meant to change nothing, and did not.
+    fn runs_code(&self) -> bool {
+        !self.commands.is_empty() || self.trial.is_some()
+    }
+
+    /// Whether it is a model's command or trial that was meant to change nothing, and did not.
     pub(crate) fn only_looked(&self) -> bool {
         self.source == Source::Model
             && self.target.is_empty()
-            && !self.commands.is_empty()
+            && self.runs_code()
             && self.change.as_ref().is_none_or(Change::is_empty)
             && self.lasting().count() == 0
     }

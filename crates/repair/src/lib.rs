@@ -13,6 +13,7 @@ mod event;
 pub mod evidence;
 mod history;
 mod holding;
+mod inspecting;
 mod judge;
 pub mod memory;
 mod narrowing;

@@ -16,6 +16,12 @@ use crate::{Error, Limits, Result, Setup, Worker, evidence};
 /// A proposal with its change, or with why it can't be made.
 type Planned = (Proposal, Result<Change, String>);
 
+enum Asked {
+    GoOn,
+    WantsStop,
+    End(Cause),
+}
+
 impl Worker<'_> {
     /// Asks one proposer once. Gives the cause when there is no point in going on.
     pub(crate) fn seek_proposal(&mut self, setup: &mut Setup) -> Result<Option<Cause>> {
@@ -36,7 +42,11 @@ impl Worker<'_> {
         if let Some(model) = model {
             self.record(Event::ModelAsked { model })?;
         }
-        self.ask(proposer.as_mut(), limits, &setup.policy)
+        match self.ask(proposer.as_mut(), limits, &setup.policy)? {
+            Asked::WantsStop => self.hold_for_model(setup).map(|()| None),
+            Asked::GoOn => Ok(None),
+            Asked::End(cause) => Ok(Some(cause)),
+        }
     }
 
     fn ask(
@@ -44,9 +54,9 @@ impl Worker<'_> {
         proposer: &mut dyn Proposer,
         limits: Limits,
         policy: &Policy,
-    ) -> Result<Option<Cause>> {
+    ) -> Result<Asked> {
         let (session, history) = (&self.repair.session, &self.repair.history);
-        let Some(current) = history.current() else { return Ok(Some(Cause::NoProposal)) };
+        let Some(current) = history.current() else { return Ok(Asked::End(Cause::NoProposal)) };
         let (source, is_model) = (proposer.source(), proposer.source() == Source::Model);
         let recalled = self.recall(is_model)?;
         let settled = if is_model { self.settled()? } else { None };
@@ -55,7 +65,7 @@ impl Worker<'_> {
             .filter(|attempt| !attempt.only_looked())
             .map(|attempt| self.describe(attempt));
         let tried = recalled.tried().map(Ok).chain(own).collect::<Result<Vec<_>>>()?;
-        let asked = Instant::now();
+        let (stop, asked) = (self.stop(), Instant::now());
         let offer = proposer.propose(&Failure {
             root: &session.project,
             cwd: &session.cwd,
@@ -68,21 +78,25 @@ impl Worker<'_> {
             tried: &tried,
             dialogue: &history.dialogue,
             settled: settled.as_ref(),
+            stop: stop.as_ref().map(|stop| stop.as_ref().map_err(|why| *why)),
             deadline: asked + limits.repair_time.saturating_sub(history.time),
         });
         let offer = match offer {
             Ok(offer) => offer,
             Err(error) => {
-                return Ok(Some(Cause::ProposerFailed {
+                return Ok(Asked::End(Cause::ProposerFailed {
                     message: self.redact(&error.to_string()),
                     hint: error.hint(),
                 }));
             }
         };
+        if offer.wants_stop {
+            return Ok(Asked::WantsStop);
+        }
         // With a hint, the user has said that there is something to look for.
         if let Some(needs) = offer.needs_person.filter(|_| history.options.hint.is_none()) {
             let (what, to_do) = (self.redact(&needs.what), self.redact(&needs.to_do));
-            return Ok(Some(Cause::NeedsPerson(NeedsPerson { what, to_do })));
+            return Ok(Asked::End(Cause::NeedsPerson(NeedsPerson { what, to_do })));
         }
         let mut remark = offer.remark;
         let planned =
@@ -96,6 +110,9 @@ impl Worker<'_> {
             turn: offer.turn,
         })?;
         if let Some((proposal, change)) = planned {
+            if proposal.trial.is_none() {
+                self.release()?;
+            }
             let (summary, ruling) = (self.redact(&proposal.summary), ruling(policy, &proposal));
             self.record(Event::Proposed {
                 source,
@@ -103,6 +120,7 @@ impl Worker<'_> {
                 target: proposal.target,
                 change: change.clone().ok(),
                 commands: proposal.commands,
+                trial: proposal.trial,
                 caution: ruling.caution().map(|why| self.redact(why)),
             })?;
             if let Err(why) = change {
@@ -111,7 +129,7 @@ impl Worker<'_> {
                 self.record(Event::Approved)?;
             }
         }
-        Ok(None)
+        Ok(Asked::GoOn)
     }
 
     /// Rules offer the same list each time, so their repeats are passed over. A model is told of its own.
@@ -129,7 +147,9 @@ impl Worker<'_> {
                     Err(format!("refused: {why}"))
                 }
                 Ok(change) => Ok(change),
-                Err(WorkspaceError::NoEffect) if !proposal.commands.is_empty() => {
+                Err(WorkspaceError::NoEffect)
+                    if !proposal.commands.is_empty() || proposal.trial.is_some() =>
+                {
                     Ok(Change::default())
                 }
                 Err(error) if error.is_bad_proposal() => Err(error.to_string()),
@@ -139,6 +159,7 @@ impl Worker<'_> {
                 Ok(change) => {
                     earlier.planned.as_ref() == Some(change)
                         && earlier.commands == proposal.commands
+                        && earlier.trial == proposal.trial
                 }
                 Err(_) => {
                     earlier.change.is_none() && earlier.summary == self.redact(&proposal.summary)
@@ -174,7 +195,7 @@ impl Worker<'_> {
         };
         let run = attempt.command_runs.last().and_then(|run| sessions.get(run).ok());
         let output = run.map(|run| evidence::output_of(sessions, &run, &self.redactor));
-        let output = output.transpose().map_err(Error::Log)?;
+        let output = output.transpose().map_err(Error::Log)?.or(attempt.trial_output.clone());
         Ok(Some(Settled { attempt, tried: self.describe(attempt)?, output }))
     }
 

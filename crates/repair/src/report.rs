@@ -61,6 +61,8 @@ pub struct AttemptReport<'a> {
     /// Relative to the project.
     pub files: Vec<String>,
     pub commands: Vec<CommandReport<'a>>,
+    /// Code that it tries at a stop.
+    pub trial: Option<&'a str>,
     /// Why `--yes` is not enough.
     pub caution: Option<&'a str>,
     pub outcome: Option<Outcome>,
@@ -169,6 +171,7 @@ impl History {
                     run: attempt.command_runs.get(index).map(String::as_str),
                 })
                 .collect(),
+            trial: attempt.trial.as_ref().map(|trial| trial.code.as_str()),
             caution: attempt.caution.as_deref(),
             outcome: attempt.outcome(),
             why: attempt.judgement.as_ref().map(|judgement| judgement.why.as_str()),

@@ -16,6 +16,7 @@ impl Worker<'_> {
     /// Runs the command until its result is known: through transient failures, and for as many
     /// passes in a row as were asked for.
     pub(crate) fn run(&mut self, purpose: Purpose, setup: &Setup) -> Result<()> {
+        self.release()?;
         let (mut passes, mut waits, mut earlier) = (0, WAITS.iter(), Duration::ZERO);
         let mut reason = purpose;
         let mut last =

@@ -24,6 +24,7 @@ pub struct Worker<'a> {
     /// Held while files or the state are written, and passed after each event. See [`crate::Brake`].
     pub(crate) gate: Arc<Mutex<()>>,
     pub(crate) ownership: Arc<Ownership>,
+    pub(crate) inspection: Option<crate::inspecting::Inspection>,
     _project: RepairLock,
 }
 
@@ -141,6 +142,7 @@ impl<'a> Worker<'a> {
             redactor,
             gate: Arc::default(),
             ownership: Arc::new(ownership),
+            inspection: None,
             _project: project,
         })
     }
@@ -215,10 +217,12 @@ impl<'a> Worker<'a> {
                 self.conclude(Some(cause))?;
             }
         }
+        self.release()?;
         self.finish()
     }
 
     fn pause(mut self, reason: Reason) -> Result<Repair<'a>> {
+        self.release()?;
         let checkpoint = self.checkpoint("at a pause")?;
         self.record(Event::Paused { checkpoint })?;
         self.remember()?;

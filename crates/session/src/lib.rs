@@ -34,5 +34,5 @@ pub use protocol::ScreenText;
 pub use sessions::{PAUSE, RESUME, Sessions};
 pub use signals::{Signals, die_of_interrupt, signal_name};
 pub use terminal::keys::Key;
-pub use unattended::Ending;
+pub use unattended::{Ending, HeldRun};
 pub use wait::{Until, Waited, Woke};

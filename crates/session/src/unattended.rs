@@ -3,18 +3,24 @@
 use std::io;
 use std::time::Instant;
 
-use ados_store::{Session, Status};
+use ados_store::{Reason, Session, Status};
 
 use crate::launch::{Company, Stdin};
 use crate::protocol::{Frame, Reply, Request, View};
 use crate::wait::SLOWEST_SAMPLE;
-use crate::{Error, Result, Sessions, Settings};
+use crate::{Error, KeeperClient, Result, Sessions, Settings};
 
 /// How an unattended run ended.
 pub struct Ending {
     pub status: Status,
     /// It was killed because it went on waiting for someone to type.
     pub wanted_input: bool,
+}
+
+/// A run that waits at a stop. It is killed when this is dropped, or when this process dies.
+pub struct HeldRun {
+    pub id: String,
+    _keeper: KeeperClient,
 }
 
 impl Sessions {
@@ -36,8 +42,30 @@ impl Sessions {
         &self,
         session: &Session,
         settings: &Settings,
-        mut on_change: impl FnMut() -> Result<(), E>,
+        on_change: impl FnMut() -> Result<(), E>,
     ) -> Result<Ending, E> {
+        Ok(self.run_until(session, settings, |_| false, on_change)?.0)
+    }
+
+    /// The same, until it is held at a failure. `None` if it ends first, or stops for an order.
+    pub fn run_until_held(
+        &self,
+        session: &Session,
+        settings: &Settings,
+    ) -> Result<Option<HeldRun>> {
+        let is_held = |status: &Status| !status.stops.is_empty();
+        let (ending, keeper) = self.run_until(session, settings, is_held, || Ok::<_, Error>(()))?;
+        let held = HeldRun { id: session.id.clone(), _keeper: keeper };
+        Ok(ending.status.stops.iter().any(|stop| stop.reason == Reason::Crash).then_some(held))
+    }
+
+    fn run_until<E: From<Error>>(
+        &self,
+        session: &Session,
+        settings: &Settings,
+        is_enough: impl Fn(&Status) -> bool,
+        mut on_change: impl FnMut() -> Result<(), E>,
+    ) -> Result<(Ending, KeeperClient), E> {
         let view = Some(View::Status);
         let company = Company {
             view,
@@ -51,8 +79,10 @@ impl Sessions {
         loop {
             // A write fails only when the keeper has gone, which the next read reports.
             let _ = match keeper.incoming.next(Some(Instant::now() + SLOWEST_SAMPLE)) {
-                Ok(Frame::Message(Reply::Status(status))) if status.state.has_ended() => {
-                    return Ok(Ending { status, wanted_input });
+                Ok(Frame::Message(Reply::Status(status)))
+                    if status.state.has_ended() || is_enough(&status) =>
+                {
+                    return Ok((Ending { status, wanted_input }, keeper));
                 }
                 Ok(Frame::Message(Reply::Status(_))) => {
                     on_change()?;
@@ -72,7 +102,8 @@ impl Sessions {
                     keeper.outgoing.send(&Request::ProbeInput)
                 }
                 Err(_) => {
-                    return Ok(Ending { status: self.after_owner(session)?.status, wanted_input });
+                    let status = self.after_owner(session)?.status;
+                    return Ok((Ending { status, wanted_input }, keeper));
                 }
             };
         }

@@ -122,6 +122,7 @@ impl Front for Progress {
                     Purpose::OriginalChecks => {
                         "the checks were edited; running the original ones on the new code"
                     }
+                    Purpose::Inspect => "running it again, to hold it for the model",
                     Purpose::Again => "it passed; running it for one more pass",
                 };
                 output::note(format_args!("{DIM}{action} (run {run}){DIM:#}"));

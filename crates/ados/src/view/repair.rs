@@ -128,6 +128,10 @@ pub(crate) fn describe_commands(attempt: &Attempt) -> Vec<String> {
             lasting.map(|effect| format!("{WARY}cannot be undone:{WARY:#} {}", safe(effect))),
         );
     }
+    if let Some(trial) = &attempt.trial {
+        lines.push(format!("{BOLD}runs in a copy of the stopped program:{BOLD:#}"));
+        lines.extend(trial.code.lines().map(|line| format!("  {}", safe(line))));
+    }
     let caution = attempt.caution.iter();
     lines.extend(
         caution.map(|why| format!("{WARY}needs a person's approval:{WARY:#} {}", safe(why))),

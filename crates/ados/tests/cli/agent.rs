@@ -228,7 +228,39 @@ fn a_server_without_tools_is_asked_for_one_suspect_after_another() {
     let requests = server.requests();
     let (first, second) = (requests[0].prompt(), requests[1].prompt());
     assert!(first.contains(rounded) && !first.contains(PRICES) && second.contains(PRICES));
-    assert!(requests[0].tool_names().is_empty());
+    assert!(requests[0].tool_names().is_empty() && first.contains("both = 2"), "{first}");
+}
+
+#[test]
+fn live_values_can_be_kept_from_the_model() {
+    require!("python3", "git");
+    for (config, is_sent) in [("", true), ("live_values: false", false)] {
+        let config = format!("model: {{SERVER, name: m}}\n{config}");
+        let (sandbox, server) = project(&config, ModelServer::start([to("sum")]));
+        sandbox.write("check.py", format!("customer = 'ab' * 3\n{CHECK}"));
+        fix(&sandbox, &["--yes"]).success();
+        assert_eq!(server.requests()[0].prompt().contains("ababab"), is_sent);
+    }
+}
+
+#[test]
+fn the_command_is_held_for_the_model_and_its_code_waits_for_approval() {
+    require!("python3", "git");
+    let code = "open('junk', 'w').close()\nlen(rows) * 111";
+    let (sandbox, server) = looping([
+        Response::calls("inspect", json!({"name": "rows[7]"})),
+        Response::calls("try", json!({"code": code})),
+        to("sum"),
+    ]);
+    sandbox.write("check.py", format!("rows = [[n * 1001] for n in range(9)]\n{CHECK}"));
+    let paused = fix(&sandbox, &[]);
+    assert_eq!((paused.status, &paused.json()["attempts"][0]["trial"]), (3, &json!(code)));
+    assert!(last_message(&server, 1).contains("7007"));
+
+    let report = sandbox.ados(&["fix", "--yes", "--json", "last"]).success().json();
+    assert_eq!(outcomes(&report), ["no_change", "fixed"]);
+    assert!(last_message(&server, 2).contains("999"));
+    assert!(!sandbox.project().join("junk").exists());
 }
 
 #[test]

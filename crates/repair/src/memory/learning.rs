@@ -15,7 +15,7 @@ impl Worker<'_> {
     /// Brings memory up to date with the repair. It is called whenever a worker leaves.
     pub(crate) fn remember(&self) -> Result<()> {
         let mut entries = Vec::new();
-        for attempt in &self.repair.history.attempts {
+        for attempt in self.repair.history.attempts.iter().filter(|it| !it.only_looked()) {
             if let Some(standing) = self.standing_of(attempt) {
                 entries.extend(self.entry_of(attempt, standing)?);
             }

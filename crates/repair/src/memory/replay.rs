@@ -62,6 +62,7 @@ fn proposal(fix: Entry, workspace: &Workspace) -> Option<Proposal> {
     lesson.commands.iter().all(|proposed| stays_inside(&proposed.folder)).then_some(())?;
     let untrusted = is_imported && !lesson.commands.is_empty();
     Some(Proposal {
+        trial: None,
         summary: format!("{}{}", lesson.summary, if is_imported { " (imported)" } else { "" }),
         target: fix.fingerprint,
         edits: workspace.fit(&lesson.edits)?,

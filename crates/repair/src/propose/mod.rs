@@ -24,7 +24,7 @@ use ados_debug::Snapshot;
 use ados_diagnose::Diagnosis;
 use ados_model::ModelError;
 pub use ados_model::Usage;
-use ados_store::Command;
+use ados_store::{Command, Stop};
 use ados_workspace::Edit;
 use serde::{Deserialize, Serialize};
 
@@ -84,6 +84,8 @@ pub struct Failure<'a> {
     pub dialogue: &'a Dialogue,
     /// What became of the model's latest proposal, until it has been told.
     pub settled: Option<&'a Settled<'a>>,
+    /// The program, held at the failure, or why it can't be. `None` until an offer asks for it.
+    pub stop: Option<Result<&'a Stop, &'a str>>,
     pub deadline: Instant,
 }
 
@@ -91,7 +93,7 @@ pub struct Failure<'a> {
 pub struct Settled<'a> {
     pub attempt: &'a Attempt,
     pub tried: Tried,
-    /// Of its command, condensed and redacted.
+    /// Of its command or trial, condensed and redacted.
     pub output: Option<String>,
 }
 
@@ -109,6 +111,8 @@ pub struct Offer {
     pub usage: Option<Usage>,
     /// A step in the dialogue with a model. It is stored, and the next `propose` acts on it.
     pub turn: Option<Turn>,
+    /// The next `propose` needs `Failure::stop`.
+    pub wants_stop: bool,
     /// For the user: why something was not proposed.
     pub remark: Option<String>,
     /// Another call may give something else.
@@ -132,6 +136,7 @@ pub struct Proposal {
     pub edits: Vec<Edit>,
     /// Run in order, after the edits. What they change in the project is part of the attempt.
     pub commands: Vec<ProposedCommand>,
+    pub trial: Option<Trial>,
     /// Why `--yes` is not enough, and a person must approve.
     pub caution: Option<String>,
 }
@@ -143,6 +148,13 @@ pub struct ProposedCommand {
     pub folder: PathBuf,
     /// What it does that undo can't take back, such as "installs requests into .venv".
     pub lasting: Option<String>,
+}
+
+/// Code to run in a copy of the stopped program.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trial {
+    pub code: String,
+    pub frame: usize,
 }
 
 /// The proposer can't work at all, so asking it again is no use.

@@ -59,6 +59,7 @@ impl Scratch {
             tried: &[],
             dialogue: &self.dialogue,
             settled: None,
+            stop: None,
             deadline,
         }
     }

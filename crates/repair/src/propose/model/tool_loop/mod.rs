@@ -4,6 +4,7 @@
 mod edit;
 mod outcome;
 
+use ados_debug::Stopped;
 use ados_model::{Kind, Reply, Tool as Spec, ToolCall};
 use ados_tools::{Answer, Called, Next, Tool, Toolbox};
 use serde_json::Value;
@@ -12,8 +13,9 @@ use super::dialogue::{Asked, Inquiry, Turn, Way};
 use super::prompt::Brief;
 use super::reply::{self, Flaw, Reading};
 use super::text::{fill, one_line};
-use super::{ModelProposer, aimed, gave_up, offer, turn, unused};
-use crate::propose::{Failure, Offer, Proposal, ProposedCommand};
+use super::{ModelProposer, aimed, evidence, gave_up, offer, turn, unused};
+use crate::propose::code::Language;
+use crate::propose::{Failure, Offer, Proposal, ProposedCommand, Trial};
 
 const SYSTEM: &str = include_str!("../prompts/loop-system.txt");
 const TASK: &str = include_str!("../prompts/loop-task.txt");
@@ -30,14 +32,14 @@ pub(super) fn open(asked: &Asked, brief: &Brief<'_>) -> Turn {
 }
 
 impl ModelProposer {
-    pub(super) fn tools(&self, _failure: &Failure<'_>) -> Vec<Spec> {
+    pub(super) fn tools(&self, failure: &Failure<'_>) -> Vec<Spec> {
         let give_up =
             Spec::new(GIVE_UP, "End the repair, when no change to the project can mend it.")
                 .required("reason", Kind::Text, "What is wrong, and what a person could do");
         let run =
             Tool::Run.spec().optional(LOOK_ONLY, Kind::Boolean, "It is not meant to mend anything");
-        let looking = [Tool::Read, Tool::Search, Tool::Git];
-        looking.into_iter().map(Tool::spec).chain([run, edit::spec(), give_up]).collect()
+        let looking = [Tool::Read, Tool::Search, Tool::Git].iter().chain(stop_tools(failure));
+        looking.map(|tool| tool.spec()).chain([run, edit::spec(), give_up]).collect()
     }
 
     pub(super) fn act_in_loop(&self, inquiry: &Inquiry, brief: &Brief<'_>) -> Offer {
@@ -77,26 +79,57 @@ impl ModelProposer {
         if calls[0].name == GIVE_UP {
             return gave_up(arguments["reason"].as_str().unwrap_or_default());
         }
+        let needs_stop = stop_tools(failure).iter().any(|tool| tool.name() == calls[0].name);
+        let mut stopped =
+            match failure.stop.filter(|_| needs_stop).map(|stop| stop.map(Stopped::attach)) {
+                None if needs_stop => return Offer { wants_stop: true, ..Offer::default() },
+                None => None,
+                Some(Ok(Ok(stopped))) => Some(stopped),
+                Some(Ok(Err(error))) => {
+                    return step.answer(Answer::error(1, format!("error: {error}")));
+                }
+                Some(Err(why)) => return step.answer(Answer::error(1, format!("error: {why}"))),
+            };
+        let proposal = |otherwise: &str, caution| {
+            let summary = Some(one_line(said)).filter(|said| !said.is_empty());
+            Proposal {
+                summary: summary.unwrap_or(otherwise.into()),
+                caution,
+                ..Proposal::default()
+            }
+        };
         let Failure { cwd, tool_env, deadline, .. } = *failure;
         let toolbox = Toolbox { policy: &self.policy, cwd, redactor, tool_env, deadline };
-        match toolbox.call(&calls[0].name, &arguments, None) {
+        match toolbox.call(&calls[0].name, &arguments, stopped.as_mut()) {
             Called::Done(text) => {
                 step.answer(Answer { calls: 1, is_error: text.starts_with("error: "), text })
             }
             Called::Command { command, caution } => {
-                let summary = Some(one_line(said)).filter(|said| !said.is_empty());
-                let summary = summary.unwrap_or_else(|| "run a command".into());
                 let commands =
                     vec![ProposedCommand { command, folder: files.cwd.clone(), lasting: None }];
-                let proposal = Proposal { summary, commands, caution, ..Proposal::default() };
+                let proposal = Proposal { commands, ..proposal("run a command", caution) };
                 if arguments[LOOK_ONLY] == true {
                     offer(proposal)
                 } else {
                     aimed(failure, proposal)
                 }
             }
-            Called::Code { .. } => step.answer(Answer::error(1, "error: no program is stopped")),
+            Called::Code { code, frame, caution } => {
+                let trial = Some(Trial { code, frame });
+                offer(Proposal { trial, ..proposal("try code at the stop", caution) })
+            }
         }
+    }
+}
+
+/// A program that left a snapshot can be held too. Only Python can be copied to try code in.
+fn stop_tools(failure: &Failure<'_>) -> &'static [Tool] {
+    match evidence::frames(failure).find_map(|frame| frame.file.as_deref()) {
+        Some(file) if Language::of(file.as_ref()) == Language::Python => {
+            &[Tool::Inspect, Tool::Try]
+        }
+        Some(_) => &[Tool::Inspect],
+        None => &[],
     }
 }
 

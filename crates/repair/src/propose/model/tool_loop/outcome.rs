@@ -12,6 +12,9 @@ const OUTCOME: &str = include_str!("../prompts/outcome.txt");
 pub(super) fn answer(calls: usize, settled: &Settled<'_>, brief: &Brief<'_>) -> Answer {
     let Settled { attempt, tried, output } = settled;
     let is_rejected = attempt.outcome() == Some(Outcome::Rejected);
+    if let Some(output) = output.as_ref().filter(|_| attempt.only_looked()) {
+        return Answer::to(calls, output);
+    }
     let text = fill(OUTCOME, |field| match field {
         "result" => brief.fit(&tried.result, brief.budget / 16),
         "output" => output.as_deref().map(|output| fenced("", output)).unwrap_or_default(),
