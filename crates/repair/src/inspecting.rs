@@ -19,7 +19,9 @@ impl Worker<'_> {
     /// `None` if it would take a run to get one.
     pub(crate) fn stop(&self) -> Option<Result<Stop, &'static str>> {
         let run = match (&self.repair.history.job, &self.inspection) {
-            (Some(job), _) => return Some(self.held_stop(&job.run).ok_or("the job is not held now")),
+            (Some(job), _) => {
+                return Some(self.held_stop(&job.run).ok_or("the job is not held now"));
+            }
             (None, Some(Ok(held))) => &held.id,
             (None, Some(Err(why))) => return Some(Err(why)),
             (None, None) => return None,

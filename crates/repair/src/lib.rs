@@ -26,10 +26,10 @@ mod report;
 mod reproducing;
 mod resuming;
 mod running;
+mod tracing;
 mod trail;
 mod verdict;
 mod verifying;
-mod tracing;
 mod vetting;
 mod worker;
 

@@ -227,9 +227,9 @@ fn obstacle(
     let attempts = history.attempts.iter().filter(|attempt| !attempt.only_looked()).count();
     // One call of unknown cost leaves the total unknown, but must not lift the limit.
     let costs = history.dialogue.calls.iter().filter_map(|call| call.usage?.cost);
-    let spent = Cost::try_from(costs.map(f64::from).sum::<f64>().abs()).unwrap_or_default();
-    let overspent =
-        limits.cost.filter(|&limit| calls_model && spent >= limit && spent > Cost::default());
+    let spent = Cost::try_from(costs.map(f64::from).sum::<f64>()).unwrap_or_default();
+    let spent = spent.max(history.usage.cost.unwrap_or_default());
+    let overspent = limits.cost.filter(|&limit| calls_model && spent >= limit);
     [
         (history.current().is_some_and(|run| run.wanted_input), Cause::WantsInput),
         (attempts >= limits.attempts as usize, Cause::Attempts(limits.attempts)),

@@ -43,6 +43,7 @@ impl History {
                     change,
                     commands: Vec::new(),
                     caution: None,
+                    trial: None,
                 });
                 if let Some(attempt) = self.attempts.last_mut() {
                     (attempt.stage, attempt.in_place) = (Stage::Applied, true);

@@ -27,6 +27,7 @@ use std::path::{Path, PathBuf};
 use ados_diagnose::{Category, Error};
 use ados_workspace::{Change, Locator, Project, Sides};
 
+pub(crate) use self::role::is_among_tests;
 pub(crate) use self::seal::Seal;
 pub use self::trial::put_back_checks;
 

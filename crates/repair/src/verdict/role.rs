@@ -51,7 +51,7 @@ impl Role {
     }
 }
 
-pub(super) fn is_among_tests(path: &str) -> bool {
+pub(crate) fn is_among_tests(path: &str) -> bool {
     pattern!(
         r"(^|/)(tests?|__tests__|__mocks__|specs?|testdata|fixtures|e2e)/",
         r"(^|/)((test|spec)s?[._-][^/]*|conftest\.py|(check|selftest|verify)\.\w+)$",

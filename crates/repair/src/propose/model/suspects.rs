@@ -11,6 +11,7 @@ use ados_tools::is_private;
 use super::evidence;
 use crate::propose::Failure;
 use crate::propose::code::{Files, Function, Language, ScopeKind, SourceFile, functions};
+use crate::verdict::is_among_tests;
 
 const MAX_SUSPECTS: usize = 6;
 const MAX_FRAMES: usize = 6;
@@ -236,10 +237,7 @@ fn constructs(file: &SourceFile, function: &Function, class: &str) -> bool {
 }
 
 pub(super) fn is_test_file(file: &SourceFile) -> bool {
-    let path = regex!(
-        r"(^|/)(tests?|specs?|__tests__)/|(^|[/_.-])(tests?|spec|conftest)[_.-][^/]*$|[a-z]Tests?\.\w+$|(^|/)Test[A-Z]\w*\.\w+$"
-    );
-    path.is_match(&file.path.to_string_lossy())
+    is_among_tests(&file.path.to_string_lossy())
 }
 
 fn is_test(file: &SourceFile, function: &Function) -> bool {
