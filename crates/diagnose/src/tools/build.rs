@@ -8,9 +8,10 @@ use crate::rule::*;
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
     cause("make", "*** No ", r"^\S*make(\[\d+\])?: \*\*\* (?<message>No (rule to make|targets).*?)\.?(  Stop\.)?$").is(File),
-    cause("make", ": *** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>(missing separator|recipe commences|unterminated|missing 'endif').*?)\.  Stop\.$").is(Syntax),
+    cause("make", ": *** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>(missing separator|multiple target|target pattern|recipe commences|unterminated|missing 'endif').*?)\.  Stop\.$").is(Syntax),
     cause("make", ": *** ", r"^(?<file>[^:\s]+):(?<line>\d+): \*\*\* (?<message>.*?)\.  Stop\.$").is(Config),
     cause("make", "make: |make[", r"^\S*make(\[\d+\])?: (?<message>[^:\s]+: (No such file or directory|Command not found))$").is(Dependency),
+    cause("make", "make: |make[", r"^\S*make(\[\d+\])?: (execvp: )?(?<message>[^:]+: Permission denied)$").is(Permission),
     cause("make", ": *** [", r"^\S*make(\[\d+\])?: \*\*\* \[.*\] (?<message>(Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception).*)").is(Crash),
     wrapper("make", ": *** [", r"^\S*make(\[\d+\])?: \*\*\* (?<message>\[.*\] (Error \d+|\D+))$"),
     boilerplate("ing directory|recipe for target|Waiting for unfinished|(ignored)|not remade", r"^\S*make(\[\d+\])?: ((Enter|Leav)ing directory|\*\*\* Waiting|.*\(ignored\)$|Target .* not remade)|: recipe for target .* failed$"),

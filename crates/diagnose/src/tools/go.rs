@@ -11,9 +11,9 @@ pub(super) const RULES: &[Rule] = &[
     cause("go", "--- FAIL: ", r"^--- FAIL: (?<test>\S+)").is(Test).read(failed_test),
     cause("go", "panic: |fatal error: ", r"^(panic|fatal error): (?<message>.+?)( \[recovered.*\])?$").is(Runtime).read(panic),
     cause("go", "DATA RACE", r"^WARNING: (?<message>DATA RACE)$").is(Crash).read(data_race),
-    cause("go", ".go:", r"^(vet: )?(?<file>\S+\.go):(?<line>\d+):((?<column>\d+):)? (?<message>.+)").is(Compile).read(diagnostic),
+    cause("go", ".go:", r"^(vet: )?(?<file>[^:]+\.go):(?<line>\d+):((?<column>\d+):)? (?<message>.+)").is(Compile).read(diagnostic),
     cause("go", "unknown revision|invalid version|go.mod|go.sum|no matching versions|cannot find module|unrecognized import|requires go|inconsistent vendoring",
-        r"^(go( get)?|build \S+|package \S+|\S+@\S+): (?<message>.*(unknown revision|invalid version|missing go.sum|go.mod file not found|no matching versions|cannot find module|unrecognized import|requires go|inconsistent vendoring).*)")
+        r"^(go( get)?|build \S+|package \S+|\S+@\S+): (?<message>.*(unknown revision|invalid version|missing go.sum|updates to go.mod needed|go.mod file not found|no matching versions|cannot find module|unrecognized import|requires go|inconsistent vendoring).*)")
         .is(Dependency).indented(),
     wrapper("go", "FAIL", r"^FAIL(\s+\S+\s+([\d.]+s|\[\w+ failed\]))?$").is(Test),
     wrapper("go", "exit status ", r"^exit status [1-9]\d*$"),

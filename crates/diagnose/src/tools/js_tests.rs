@@ -98,5 +98,13 @@ fn tap(finding: &mut Finding<'_>) -> Option<()> {
     finding.fill_from(pattern!(
         r"^(location: '|at: .*\(|# +at )(?<file>[^:]+?)(:| line )(?<line>\d+)"
     ));
+    // Node's `location` is the test's. An error that is no assertion's is better placed by its stack.
+    if finding.has(pattern!(r"^name: '(Reference|Type|Syntax|Range)Error'$")) {
+        let frame =
+            pattern!(r"^((?<function>[^:]+?) \()?(file://)?(?<file>/[^()]+?):(?<line>\d+):\d+\)?$");
+        let stack = finding.frames(frame);
+        finding.error.file.take_if(|_| !stack.is_empty());
+        finding.set_stack(stack);
+    }
     Some(())
 }

@@ -34,6 +34,7 @@ pub(super) const RULES: &[Rule] = &[
     boilerplate("curl: (23)", r"curl: \(23\)"),
     cause("curl", "curl: (", r"curl: \((?<code>\d+)\) (?<message>.+)").is(Network).read(by_message),
     cause("wget", "ERROR 4|ERROR 5|wget: ", r"^(ERROR [45]\d\d: |wget: (unable to resolve|bad address|server returned|can't connect|download timed))").is(Network).read(by_message),
+    cause("sha256sum", "did NOT match", r"^\w+sum: WARNING: (?<message>\d+ computed checksums? did NOT match)").is(File).read(failed_checksums),
     wrapper("tar", "tar: ", r"^tar: (Child returned|Error is not recoverable|Exiting with failure)").is(File),
 ];
 
@@ -61,5 +62,10 @@ fn by_message(finding: &mut Finding<'_>) -> Option<()> {
     let implied = crate::Category::implied_by(&finding.error.message);
     finding.error.category =
         implied.filter(|implied| implied.is_environmental()).unwrap_or(Network);
+    Some(())
+}
+
+fn failed_checksums(finding: &mut Finding<'_>) -> Option<()> {
+    finding.take_back(20, |line| line.text.ends_with(": FAILED"));
     Some(())
 }

@@ -16,9 +16,10 @@ pub(super) const RULES: &[Rule] = &[
     summary("Ran ", r"^Ran (?<counts>\d+ tests?) in [\d.]+s$"),
     summary("FAILED (|OK (", r"^(FAILED|OK) \((?<among>[a-zA-Z ]+=\d+.*)\)$"),
     cause("mypy", ".py:|.pyi:", r"^(?<file>\S+\.pyi?):(?<line>\d+):((?<column>\d+):)? error: (?<message>.+?)(  \[(?<code>[\w-]+)\])?$").is(Lint).read(mypy),
-    cause("ruff", ".py:|.pyi:", r"^(?<file>\S+\.pyi?):(?<line>\d+):(?<column>\d+): (?<code>[A-Z]+\d{3,4}|invalid-syntax):? (\[\*\] )?(?<message>.+)").is(Lint).read(ruff),
-    cause("ruff", "--> ", r"^--> (?<file>\S+\.(pyi?|ipynb)):(?<line>\d+):(?<column>\d+)$").is(Lint).read(ruff_report),
-    cause("", "ould reformat", r"^[wW]ould reformat:? (?<file>\S+)$").is(Lint),
+    cause("ruff", ".py:|.pyi:", r"^(?<file>[^:]+\.pyi?):(?<line>\d+):(?<column>\d+): (?<code>[A-Z]+\d{3,4}|invalid-syntax):? (\[\*\] )?(?<message>.+)").is(Lint).read(ruff),
+    cause("ruff", "--> ", r"^--> (?<file>.+\.(pyi?|ipynb)):(?<line>\d+):(?<column>\d+)$").is(Lint).read(ruff_report),
+    cause("", "ould reformat", r"^[wW]ould reformat:? (?<file>.+)$").is(Lint),
+    cause("isort", "incorrectly sorted", r"^ERROR: (?<file>.+) (?<message>Imports are incorrectly sorted.*)").is(Lint),
     wrapper("", "ould be reformatted", r"^[1-9]\d* files? would be reformatted").is(Lint),
     wrapper("", "Found ", r"^Found [1-9]\d* errors?\b"),
 ];

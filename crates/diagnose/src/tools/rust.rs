@@ -15,7 +15,7 @@ pub(super) const RULES: &[Rule] = &[
     wrapper("cargo", "error: ", r"^error: (?<message>(failed to run custom build|process didn't exit succ).*)"),
     cause("rustc", "error", r"^error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile).read(diagnostic),
     cause("rustc", ": error", r"^(?<file>\S+\.rs):(?<line>\d+):(?<column>\d+): error(\[(?<code>E\d+)\])?: (?<message>.+)").is(Compile),
-    cause("cargo", "error: ", r"^error: (?<message>(no matching package|failed to (select a version|get `|load source|download)|rustc \S+ is not supported|package `.*` cannot be built|linker `.*` not found).*)")
+    cause("cargo", "error: ", r"^error: (?<message>(no matching package|(the|cannot (update|create) the) lock file|failed to (select a version|get `|load source|download)|rustc \S+ is not supported|package `.*` cannot be built|linker `.*` not found).*)")
         .is(Dependency).read(cargo_error),
     cause("cargo", "error: ", r"^error: (?<message>failed to (parse|load) manifest.*|could not find `Cargo.toml`)").is(Config).read(cargo_error),
     cause("cargo", " stdout ----", r"^---- (?<test>.+) stdout ----$").is(Test).read(failed_test),
@@ -24,7 +24,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("rust", "panicked at", r"thread '.*'( \(\d+\))? panicked at ").is(Runtime).read(panic),
     cause("rust", "overflowed its stack", r"^thread '.*'( \(\d+\))? has overflowed its stack").is(Crash),
     cause("cargo", "(signal: ", r"^process didn't exit successfully: .* \((?<message>signal: \d+, (?<code>SIG\w+).*)\)$").is(Crash),
-    cause("rustfmt", "Diff in ", r"^Diff in (?<file>\S+\.rs)(:| at line )(?<line>\d+):$").is(Lint).read(format_diff),
+    cause("rustfmt", "Diff in ", r"^Diff in (?<file>.+\.rs)(:| at line )(?<line>\d+):$").is(Lint).read(format_diff),
     mention("cargo", "... FAILED", r"^test (?<test>.+?)( - should panic)? \.\.\. FAILED$"),
     summary("test result: ", r"^test result: \w+\. (?<counts>.*)"),
     summary("Summary [", r"^Summary \[ *[\d.]+s\] \S+ tests? run: (?<counts>.*)"),

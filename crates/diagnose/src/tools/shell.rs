@@ -25,12 +25,17 @@ macro_rules! died {
 
 #[rustfmt::skip]
 pub(super) const RULES: &[Rule] = &[
-    cause("sh", "not found", said!(r"(?<message>[^:\s]+: (command )?not found|command not found: .+)$")).is(Dependency).read(shell),
+    cause("sh", "not found", said!(r"(?<message>(\.: )?[^:\s]+: (command )?not found|command not found: .+)$")).is(Dependency).read(shell),
     cause("sh", "env: ", r"^(\S*/)?env: (?<message>.+: No such file or directory)$").is(Dependency),
     cause("sh", "yntax error|unexpected EOF", said!(r"(?<message>([sS]yntax error|unexpected EOF).*)")).is(Syntax).read(shell),
     cause("sh", "Permission denied|No such file|unbound variable|parameter not set|ad substitution|required file not|can't cd|Exec format",
         said!(r"(?<message>.*(Permission denied|No such file or directory|unbound variable|parameter not set|[bB]ad substitution|required file not found|can't cd to .*|Exec format error))$"))
         .read(shell),
+    cause("sh", "Illegal option|unexpected operator|[: missing|nonexistent|cannot open|bad variable name|parameter null",
+        said!(r"(?<message>\w+: Illegal option.*|\[: (.*: unexpected operator|missing .*)|cannot create .*: Directory nonexistent|(\.: )?cannot open .*: No such file|.*: bad variable name|\w+: parameter null or not set)$"))
+        .read(shell),
+    // What `${NAME:?message}` prints.
+    suspect("sh", ".sh: ", r"^(?<file>[^:]+\.sh): (line )?(?<line>\d+): (?<message>[A-Z][A-Z\d_]+: .+)").is(Config),
     cause("sh", "Segmentation fault|Bus error|Illegal instruction|Floating point exception",
         died!("Segmentation fault|Bus error|Illegal instruction|Floating point exception")).is(Crash).read(script),
     // Whatever aborts has usually said why.

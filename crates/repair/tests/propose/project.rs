@@ -1,13 +1,14 @@
 //! A scratch project, and as much of the repair loop as a proposer's test needs.
 
 use std::collections::BTreeMap;
+use std::error::Error;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
 use ados_diagnose::{Diagnosis, Options, diagnose};
-use ados_repair::propose::{Dialogue, Failure, Proposal};
+use ados_repair::propose::{Dialogue, Failure, Proposal, ProposedCommand};
 use ados_workspace::{Project, Workspace};
 use tempfile::TempDir;
 
@@ -68,5 +69,30 @@ impl Scratch {
         let shadows = self.folder.path().join("shadows");
         let workspace = Workspace::open(&Project::find(&self.root), &shadows)?;
         workspace.apply(&workspace.plan(&proposal.edits)?)
+    }
+
+    /// Its edits, if any, and then its commands.
+    pub(crate) fn carry_out(&self, proposal: &Proposal) -> Result<(), Box<dyn Error>> {
+        if !proposal.edits.is_empty() {
+            self.apply(proposal)?;
+        }
+        for ProposedCommand { command, folder, .. } in &proposal.commands {
+            // Installers see the wheels that a case put beside its project, and no index.
+            let wheels = self.folder.path().join("wheels");
+            let output = Command::new("env")
+                .arg(command.program())
+                .args(command.arguments())
+                .current_dir(self.root.join(folder))
+                .envs([("PIP_NO_INDEX", "1"), ("UV_OFFLINE", "1"), ("UV_NO_CACHE", "1")])
+                .envs([("PIP_FIND_LINKS", &wheels), ("UV_FIND_LINKS", &wheels)])
+                .envs([("npm_config_offline", "true"), ("GOPROXY", "off")])
+                .output()?;
+            if !output.status.success() {
+                return Err(
+                    format!("{command}: {}", String::from_utf8_lossy(&output.stderr)).into()
+                );
+            }
+        }
+        Ok(())
     }
 }

@@ -2,9 +2,13 @@
 //!
 //! ```text
 //! === what it shows
+//! setup COMMAND   run once, before anything else
 //! $ command
+//! then COMMAND    must pass at the end
 //! takes 2         the number of proposals until it passes, if not 1
 //! refused TEXT    instead: nothing is proposed, and the remark holds TEXT
+//! person TEXT     instead: nothing is proposed, and what a person is told holds TEXT
+//! caution TEXT    instead: the first proposal needs a person's approval, for a reason that holds TEXT
 //! --- path
 //! contents, with ⟦before¦after⟧ where the rules must change them
 //! ```
@@ -57,6 +61,80 @@ fn pytest() {
     check(include_str!("cases/pytest.txt"), "PYTEST", "pytest -p no:cacheprovider");
 }
 
+#[test]
+fn python_slips() {
+    require!("python3");
+    check(include_str!("cases/python-slips.txt"), "PYTHON", "python3");
+}
+
+#[test]
+fn python_packages() {
+    require!("python3", "uv");
+    let wheel = concat!("python3 '", env!("CARGO_MANIFEST_DIR"), "/tests/propose/wheel.py'");
+    check(include_str!("cases/python-packages.txt"), "WHEEL", wheel);
+}
+
+#[test]
+fn cargo() {
+    require!("cargo", "rustfmt");
+    check(include_str!("cases/cargo.txt"), "CARGO", "CARGO_TARGET_DIR=target cargo");
+}
+
+#[test]
+fn build_lines() {
+    require!("gcc", "g++", "make");
+    check(include_str!("cases/build.txt"), "GCC", "gcc");
+}
+
+#[test]
+fn cmake() {
+    require!("cmake", "gcc", "g++", "make");
+    check(include_str!("cases/cmake.txt"), "BUILD", "cmake -B build . && cmake --build build");
+}
+
+#[test]
+fn scripts_and_folders() {
+    require!("bash", "dash", "git", "make", "node", "python3");
+    check(include_str!("cases/shell.txt"), "SH", "dash");
+    check(include_str!("cases/folders.txt"), "PYTHON", "python3");
+}
+
+#[test]
+fn fixers() {
+    require!("ruff", "gofmt", "make");
+    check(include_str!("cases/fixers.txt"), "RUFF", "ruff");
+}
+
+#[test]
+fn what_needs_a_person() {
+    require!("python3", "node", "bash", "sha256sum");
+    check(include_str!("cases/person.txt"), "PYTHON", "python3");
+}
+
+#[test]
+fn node() {
+    require!("node", "npm");
+    check(include_str!("cases/node.txt"), "NODE", "node");
+}
+
+#[test]
+fn typescript() {
+    require!("tsc");
+    check(include_str!("cases/typescript.txt"), "TSC", "tsc --noEmit --lib es5 --skipLibCheck");
+}
+
+#[test]
+fn java() {
+    require!("javac");
+    check(include_str!("cases/java.txt"), "JAVAC", "javac -J-XX:TieredStopAtLevel=1 -d out");
+}
+
+#[test]
+fn go() {
+    require!("go");
+    check(include_str!("cases/go.txt"), "GO", "GOPROXY=off go");
+}
+
 /// `variable` in the cases' commands stands for `program`.
 fn check(cases: &str, variable: &str, program: &str) {
     let cases = cases.replace(&format!("${variable}"), program);
@@ -78,27 +156,36 @@ fn run(case: &str) -> Result<(), String> {
 
     let command = setting("$ ").unwrap();
     let mut story = format!("=== {head}");
+    let must_pass = |name: &str, story: &str| match setting(name).and_then(|it| project.run(it)) {
+        Some(failure) => Err(format!("{story}\n`{name}` failed:\n{}", failure.excerpt)),
+        None => Ok(()),
+    };
+    must_pass("setup ", &story)?;
     let (mut taken, mut refusal) = (0, None);
     while let Some(diagnosis) = project.run(command).filter(|_| taken < 9) {
         let offer = Rules::new().propose(&project.failure(command, &diagnosis)).unwrap();
-        story += &format!("\n{}", diagnosis.errors[0].detail);
-        let Some(proposal) = offer.proposals.first() else {
-            refusal = Some(offer.remark.unwrap_or_default());
-            break;
+        let root = &diagnosis.errors[0];
+        story += &format!("\n{:?} says {:?} in:\n{}", root.tool, root.message, root.detail);
+        refusal = match (offer.proposals.first(), offer.needs_person) {
+            (_, Some(need)) => Some(("person", format!("{}: {}", need.what, need.to_do))),
+            (Some(proposal), None) => proposal.caution.clone().map(|caution| ("caution", caution)),
+            (None, None) => Some(("refused", offer.remark.unwrap_or_default())),
         };
+        let Some(proposal) = offer.proposals.first().filter(|_| refusal.is_none()) else { break };
         story += &format!("\n=> {}", proposal.summary);
-        project.apply(proposal).map_err(|error| format!("{story}\n{error}"))?;
+        project.carry_out(proposal).map_err(|error| format!("{story}\n{error}"))?;
         taken += 1;
     }
 
-    let ends_rightly = match (setting("refused"), &refusal) {
-        (Some(text), Some(remark)) => taken == 0 && remark.contains(text),
-        (None, None) => taken == setting("takes ").map_or(1, |count| count.parse().unwrap()),
-        _ => false,
+    let is_refusal = ["refused", "person", "caution"].iter().any(|kind| setting(kind).is_some());
+    let ends_rightly = match &refusal {
+        Some((kind, said)) => taken == 0 && setting(kind).is_some_and(|text| said.contains(text)),
+        None => !is_refusal && taken == setting("takes ").map_or(1, |count| count.parse().unwrap()),
     };
     if !ends_rightly {
         return Err(format!("{story}\nended after {taken} proposals with {refusal:?}"));
     }
+    must_pass("then ", &story)?;
     match files.iter().find(|(path, contents)| project.read(path) != version(contents, "$2")) {
         Some((path, _)) => {
             Err(format!("{story}\n{path} is:\n{}", String::from_utf8_lossy(&project.read(path))))

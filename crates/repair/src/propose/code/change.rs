@@ -66,7 +66,9 @@ impl Change {
 
     /// Whether it only adds imports or attributes, which may come in any order.
     fn adds_preamble(&self) -> bool {
-        let is_preamble = |line| regex!(r"^\s*($|import |from |use |#include|#\[)").is_match(line);
+        let is_preamble = |line| {
+            regex!(r"^\s*($|import |from |use |#include|#\[|const .* require\()").is_match(line)
+        };
         self.span.is_empty() && self.new.ends_with('\n') && self.new.lines().all(is_preamble)
     }
 }

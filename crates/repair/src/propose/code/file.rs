@@ -27,6 +27,10 @@ pub(crate) enum Language {
     Rust,
     /// C and C++.
     C,
+    /// TypeScript too.
+    JavaScript,
+    Java,
+    Go,
     /// Any other language with C's comments and braces.
     Braces,
     Other,
@@ -40,8 +44,10 @@ impl Language {
             "c" | "h" | "cc" | "cpp" | "cxx" | "c++" | "hh" | "hpp" | "hxx" | "inl" | "tpp" => {
                 Self::C
             }
-            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "tsx" | "java" | "go" | "cs" | "kt"
-            | "swift" | "php" => Self::Braces,
+            "js" | "mjs" | "cjs" | "jsx" | "ts" | "mts" | "cts" | "tsx" => Self::JavaScript,
+            "java" => Self::Java,
+            "go" => Self::Go,
+            "cs" | "kt" | "swift" | "php" => Self::Braces,
             _ => Self::Other,
         }
     }
@@ -55,14 +61,22 @@ impl SourceFile {
             text.extend(chunk.invalid().iter().map(|_| UNREADABLE));
         }
         let first_line = text.lines().next().unwrap_or_default();
-        let is_script = first_line.starts_with("#!") && first_line.contains("python");
-        let language = if is_script { Language::Python } else { Language::of(&path) };
+        let language = match first_line.strip_prefix("#!") {
+            Some(interpreter) if interpreter.contains("python") => Language::Python,
+            Some(interpreter) if interpreter.contains("node") => Language::JavaScript,
+            _ => Language::of(&path),
+        };
         // The first line starts after a byte-order mark, so that nothing is put before it.
         let start = if text.starts_with('\u{feff}') { '\u{feff}'.len_utf8() } else { 0 };
         let line_starts =
             [start].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect();
         let (tokens, outline) = Default::default();
         Self { path, language, text, bytes, line_starts, tokens, outline }
+    }
+
+    /// The folder that holds it, from the root.
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().unwrap_or(Path::new(""))
     }
 
     /// A piece of code from elsewhere, read as if it were this file.
@@ -161,6 +175,16 @@ impl SourceFile {
 
     pub(crate) fn replace_token(&self, index: usize, new: &str) -> Change {
         self.replace(self.tokens()[index].span.clone(), new)
+    }
+
+    pub(crate) fn remove_line(&self, line: usize) -> Change {
+        self.replace(self.line_start(line)..self.line_start(line + 1), "")
+    }
+
+    /// Adds a line at the end, also to a file whose last line has no line end.
+    pub(crate) fn append_line(&self, line: &str) -> Change {
+        let gap = if self.text.is_empty() || self.text.ends_with('\n') { "" } else { "\n" };
+        self.insert(self.text.len(), &format!("{gap}{line}\n"))
     }
 
     pub(crate) fn insert(&self, at: usize, new: &str) -> Change {

@@ -3,7 +3,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::rc::Rc;
 
 use ados_diagnose::Error;
@@ -19,7 +19,8 @@ const MAX_SEARCHED_FILES: usize = 2000;
 const MAX_SEARCHED_BYTES: usize = 32 << 20;
 
 pub(crate) struct Files {
-    root: PathBuf,
+    /// With no symbolic link in it.
+    pub root: PathBuf,
     /// Relative to the root.
     pub cwd: PathBuf,
     locator: RefCell<Locator>,
@@ -92,8 +93,59 @@ impl Files {
 
     /// A path from the root, as someone in the command's folder would write it.
     pub(crate) fn shown(&self, path: &Path) -> String {
-        let shared = path.iter().zip(&self.cwd).take_while(|(a, b)| a == b).count();
-        let up = "../".repeat(self.cwd.iter().count() - shared);
-        format!("{up}{}", path.iter().skip(shared).collect::<PathBuf>().display())
+        relative(path, &self.cwd)
     }
+
+    /// What `path` means in `folder`, from the root, whether or not it exists. `None` if that is
+    /// outside the project, also by way of a symbolic link.
+    pub(crate) fn join(&self, folder: &Path, path: &str) -> Option<PathBuf> {
+        let mut whole = PathBuf::new();
+        for part in self.root.join(folder).join(path).components() {
+            match part {
+                Component::ParentDir => drop(whole.pop()),
+                part => whole.push(part),
+            }
+        }
+        let inside = whole.strip_prefix(&self.root).ok()?;
+        let folder = self.root.join(inside.parent().unwrap_or(inside));
+        let real = folder.ancestors().find_map(|above| above.canonicalize().ok())?;
+        real.starts_with(&self.root).then(|| inside.to_owned())
+    }
+
+    pub(crate) fn exists(&self, path: &Path) -> bool {
+        self.root.join(path).exists()
+    }
+
+    pub(crate) fn is_folder(&self, path: &Path) -> bool {
+        self.root.join(path).is_dir()
+    }
+
+    /// The sorted names in a folder, also in one of dependencies or build output.
+    pub(crate) fn list(&self, folder: &Path) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().flatten();
+        let mut names: Vec<String> =
+            entries.filter_map(|entry| entry.file_name().into_string().ok()).collect();
+        names.sort();
+        names
+    }
+
+    /// The file of this name in `folder`, or in the nearest folder above it.
+    pub(crate) fn nearest(&self, folder: &Path, name: &str) -> Option<Rc<SourceFile>> {
+        folder.ancestors().find_map(|above| self.get(&above.join(name)))
+    }
+
+    /// The text files that have one of these names.
+    pub(crate) fn named(&self, names: &[&str]) -> Vec<Rc<SourceFile>> {
+        let paths =
+            self.paths().iter().filter(|path| names.iter().any(|name| path.ends_with(name)));
+        paths.take(MAX_SEARCHED_FILES).filter_map(|path| self.get(path)).collect()
+    }
+}
+
+/// `path` as it is written in `folder`. Both are from the root.
+pub(crate) fn relative(path: &Path, folder: &Path) -> String {
+    let shared = path.iter().zip(folder).take_while(|(a, b)| a == b).count();
+    let up = folder.iter().skip(shared).map(|_| "..".as_ref());
+    let way: PathBuf = up.chain(path.iter().skip(shared)).collect();
+    if way.as_os_str().is_empty() { ".".into() } else { way.display().to_string() }
 }

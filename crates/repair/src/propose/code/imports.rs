@@ -11,7 +11,9 @@ pub(crate) fn add_import(file: &SourceFile, import: &str, needed_at: usize) -> O
         Language::Python => python(file),
         Language::Rust => rust(file),
         Language::C => c(file),
-        Language::Braces | Language::Other => return None,
+        Language::Java => java(file),
+        Language::JavaScript => javascript(file),
+        Language::Go | Language::Braces | Language::Other => return None,
     };
     // Order matters to Python and C alone.
     let in_time = |lines: &&Range<usize>| file.language == Language::Rust || lines.end <= needed_at;
@@ -21,8 +23,15 @@ pub(crate) fn add_import(file: &SourceFile, import: &str, needed_at: usize) -> O
         return None;
     }
 
+    let group = |import: &str| match file.language {
+        Language::Java => u8::from(import.starts_with("import static")),
+        Language::JavaScript => 0,
+        _ => group(import),
+    };
     let peers = || imports.iter().filter(|lines| group(text(lines)) == group(import));
-    let next = peers().find(|lines| order(text(lines)) > order(import));
+    // A JavaScript module runs when it is imported, so a new one goes last.
+    let is_sorted = file.language != Language::JavaScript;
+    let next = peers().find(|lines| is_sorted && order(text(lines)) > order(import));
     let (line, before, after) =
         if let Some(previous) = peers().take_while(|lines| Some(*lines) != next).last() {
             (previous.end, "", "")
@@ -133,6 +142,39 @@ fn rust(file: &SourceFile) -> Head {
             Some(lines) if file.word(at) == "use" => head.imports.push(lines),
             Some(lines) => head.start = lines.end,
             None => {}
+        }
+    }
+    head
+}
+
+fn java(file: &SourceFile) -> Head {
+    let mut head = Head { start: after_banner(file), imports: Vec::new(), gap: "\n" };
+    let mut at = 0;
+    while matches!(file.word(at), "package" | "import")
+        && let Some(end) = (at..file.tokens().len()).find(|&end| file.word(end) == ";")
+    {
+        match file.word(at) {
+            "package" => head.start = lines(file, &(at..end + 1)).end,
+            _ => head.imports.push(lines(file, &(at..end + 1))),
+        }
+        at = end + 1;
+    }
+    head
+}
+
+fn javascript(file: &SourceFile) -> Head {
+    let first = if file.line(1).starts_with("#!") { 2 } else { after_banner(file) };
+    let mut head = Head { start: first, imports: Vec::new(), gap: "\n" };
+    let statement = regex!(concat!(
+        r#"(?m)^(?:(['"]use \w+['"])|import\b[^'"(;]*['"][^\n]*"#,
+        r#"|(?:const|let|var)\b[^=;]*=\s*require\([^()]*\)[\w.;]*\r?$)"#
+    ));
+    for groups in statement.captures_iter(&file.text) {
+        let span = groups.get_match().range();
+        let lines = file.line_of(span.start)..file.line_of(span.end) + 1;
+        match groups.get(1) {
+            Some(_) => head.start = lines.end,
+            None => head.imports.push(lines),
         }
     }
     head

@@ -83,7 +83,14 @@ impl<'a> Lexer<'a> {
                 self.take(Kind::Text, literal.map_or(lifetime, |literal| literal.len()));
             }
             '"' | '\'' => self.string(0),
-            '`' if self.language == Language::Braces => self.take(Kind::Text, through("`", 1)),
+            '`' if self.language == Language::JavaScript => self.template(),
+            '`' if matches!(self.language, Language::Go | Language::Braces) => {
+                self.take(Kind::Text, through("`", 1))
+            }
+            '/' if self.language == Language::JavaScript && self.expects_value() => {
+                let literal = regex!(r"^/(?:\\.|\[(?:\\.|[^\]\n])*\]|[^/\n])+/").find(rest);
+                self.take(Kind::Text, literal.map_or(1, |literal| literal.len()));
+            }
             '0'..='9' => self.take(Kind::Number, word_len(rest)),
             _ if first.is_alphabetic() || first == '_' => {
                 let (word, after) = rest.split_at(word_len(rest));
@@ -146,14 +153,40 @@ impl<'a> Lexer<'a> {
         self.take(Kind::Text, len);
     }
 
-    /// Reads the expression in an f-string's field, up to its conversion, format or end.
+    /// Whether a slash here opens a regular expression.
+    fn expects_value(&self) -> bool {
+        let last = self.tokens.last().map_or("(", |token| &self.text[token.span.clone()]);
+        matches!(last, "(" | "," | "=" | ":" | "[" | "!" | "&" | "|" | "?" | "=>" | "return")
+    }
+
+    fn template(&mut self) {
+        let mut len = 1;
+        loop {
+            match &self.rest().as_bytes()[len..] {
+                [] => return self.take(Kind::Text, len),
+                [b'`', ..] => return self.take(Kind::Text, len + 1),
+                [b'\\', _, ..] => len += 2,
+                [b'$', b'{', ..] if self.nesting < MAX_NESTING => {
+                    self.take(Kind::Text, len + 2);
+                    self.field();
+                    len = 0;
+                }
+                _ => len += 1,
+            }
+        }
+    }
+
+    /// Reads the expression in a string's field, up to its conversion, format or end.
     fn field(&mut self) {
         self.nesting += 1;
         self.depth += 1;
         let depth = self.depth;
         loop {
             let rest = self.rest();
-            let ends = rest.starts_with(['}', ':', '!']) && !rest.starts_with("!=");
+            let ends = match self.language {
+                Language::Python => rest.starts_with(['}', ':', '!']) && !rest.starts_with("!="),
+                _ => rest.starts_with('}'),
+            };
             if rest.is_empty() || self.depth < depth || (self.depth == depth && ends) {
                 break;
             }
@@ -191,6 +224,10 @@ mod tests {
             names("a.rs", "fn f<'a>(c: char) { '\"'; r#\"x\"y\"#; /* z */ g }"),
             "fn f c char g"
         );
+        assert_eq!(
+            names("a.js", "a = `x ${b ? c : `${d}`} y`.split(/['(]z/) / e"),
+            "a b c d split e"
+        );
         assert_eq!(names("a.c", "#define A \\\n b\nint c = '\\''; // d"), "int c");
     }
 
@@ -199,8 +236,8 @@ mod tests {
 
         #[test]
         fn any_text_can_be_read(
-            text in r#"(f'|"""|r#|def |class |fn |from |import |use |#if|#include |/\*|\r\n|\n  |[\\'"`#(){}\[\]:;=,.é\n a]){0,40}"#,
-            path in r"a\.(py|rs|c|js)",
+            text in r#"(f'|"""|r#|def |class |fn |from |import |use |#if|#include |/\*|\$\{|/|\r\n|\n  |[\\'"`#(){}\[\]:;=,.é\n a]){0,40}"#,
+            path in r"a\.(py|rs|c|js|java|go)",
         ) {
             let file = SourceFile::new(path.into(), text.into());
             prop_assert!(file.tokens().is_sorted_by(|a, b| a.span.end <= b.span.start));

@@ -8,10 +8,11 @@ mod imports;
 mod lexer;
 mod python;
 pub(super) mod python_names;
+pub(super) mod table;
 
 pub(super) use change::{Change, ChangeSet};
 pub(crate) use file::{Language, SourceFile, UNREADABLE};
-pub(super) use files::Files;
+pub(super) use files::{Files, relative};
 pub(super) use functions::{Function, functions};
 pub(super) use imports::add_import;
 pub(crate) use lexer::Kind;

@@ -1,5 +1,8 @@
 //! Names that Python programmers know by heart: standard modules, built-ins and usual imports.
 
+use super::table;
+
+const PACKAGES: &str = include_str!("python_packages.txt");
 const TABLES: &str = include_str!("python_names.txt");
 
 pub(crate) fn is_standard_module(name: &str) -> bool {
@@ -15,7 +18,19 @@ pub(crate) fn builtins() -> impl Iterator<Item = &'static str> {
 }
 
 pub(crate) fn is_well_known_package(name: &str) -> bool {
-    table("packages").any(|package| package == name)
+    distribution(name).is_some()
+}
+
+/// The name to install a well-known package by, from the name that it is imported by.
+pub(crate) fn distribution(module: &str) -> Option<&'static str> {
+    table::rows(PACKAGES).find_map(|(head, names)| match head {
+        "same" => names.split(' ').find(|name| *name == module),
+        _ => names.split(' ').any(|name| name == module).then_some(head),
+    })
+}
+
+pub(crate) fn well_known_packages() -> impl Iterator<Item = &'static str> {
+    table::rows(PACKAGES).flat_map(|(_, names)| names.split(' '))
 }
 
 /// The statement by which most code imports `name`. A package or its alias counts only before a dot.
@@ -32,5 +47,5 @@ fn table(name: &'static str) -> impl Iterator<Item = &'static str> {
 }
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {
-    TABLES.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(": "))
+    table::rows(TABLES)
 }

@@ -1,10 +1,21 @@
-//! Fixes that need no model. A rule is a function from one error to advice, and a row in `RULES`.
+//! Fixes that need no model. A rule is a function from one error to advice, and a row in one of
+//! the tables here.
 
+mod advice;
+mod build;
 mod c;
 mod definition;
+mod go;
+mod java;
+mod node;
+mod packages;
+mod paths;
+mod person;
 mod python;
 mod rename;
 mod rust;
+mod scene;
+mod setup;
 mod snippet;
 mod spelling;
 
@@ -13,85 +24,97 @@ use std::time::Instant;
 
 use ados_diagnose::Error;
 
-use super::code::{Change, ChangeSet, Files};
+use super::code::{ChangeSet, Files};
 use super::{Failure, Offer, Proposal, ProposeError, Proposer, Source};
+use advice::{Advice, Fix, FixKind};
+use scene::Scene;
 
-type Rule = fn(&Files, &Error) -> Option<Advice>;
+type SetupRule = fn(&Scene<'_>, &Error) -> Option<Advice>;
+type SourceRule = fn(&Files, &Error) -> Option<Advice>;
+
+/// Faults around the source. Any tool may report them. They are heard first, because sound code
+/// looks broken when it is built or run in the wrong way.
+const SETUP_RULES: &[SetupRule] = &[
+    setup::empty_submodule,
+    setup::run_bit,
+    setup::line_ends,
+    setup::shebang,
+    setup::bashism,
+    setup::unknown_command,
+    setup::shell_slip,
+    setup::output_folder,
+    setup::path_case,
+    setup::fixer,
+    build::recipe_indent,
+    build::missing_prerequisite,
+    build::misspelt_variable,
+    build::missing_object,
+    build::missing_library,
+    build::misspelt_library,
+    build::missing_header,
+    build::standard,
+    build::feature_macro,
+    packages::stale_lock,
+    packages::python_environment,
+    packages::python_module,
+    packages::python_version,
+    packages::rust_crate,
+    packages::rust_feature,
+    packages::node_package,
+    packages::go_module,
+];
 
 const PYTHON: &[&str] = &["python", "pytest", "unittest"];
+const NODE: &[&str] = &["node", "tap", "jest", "mocha", "vitest", "tsc"];
 
 /// The tools whose errors a rule reads, and the rule. The first one that has advice is heard.
-const RULES: &[(&[&str], Rule)] = &[
+const SOURCE_RULES: &[(&[&str], SourceRule)] = &[
+    (&["rustc"], rust::undeclared_module),
+    (&["rustc"], rust::module_file),
     (&["rustc"], rust::suggested),
+    (&["rustc"], rust::private_item),
     (&["rustc"], rust::misspelt),
     (&["cc"], c::missing_include),
+    (&["cc"], c::called_early),
     (&["cc"], c::misspelt),
     (&["cc"], c::member_operator),
     (&["cc"], c::fix_it),
     (&["cc"], c::missing_semicolon),
+    (&["cc"], c::unguarded_header),
     (&["ld"], c::misspelt_function),
+    (PYTHON, python::syntax_slip),
+    (PYTHON, python::indentation),
+    (PYTHON, python::outdated),
     (PYTHON, python::undefined_name),
     (PYTHON, python::misspelt_attribute),
     (PYTHON, python::misspelt_keyword),
+    (PYTHON, python::missing_self),
     (PYTHON, python::misspelt_imported_name),
+    (PYTHON, python::misplaced_module),
     (PYTHON, python::misspelt_module),
     (PYTHON, python::wrapped),
+    (&["ruff", "mypy"], python::linted),
+    (NODE, node::import_path),
+    (NODE, node::missing_export),
+    (NODE, node::module_system),
+    (NODE, node::undefined_name),
+    (NODE, node::misspelt_member),
+    (NODE, node::syntax_slip),
+    (&["javac"], java::missing_import),
+    (&["javac"], java::wrong_import),
+    (&["javac"], java::misspelt),
+    (&["javac"], java::punctuation),
+    (&["go"], go::unused_import),
+    (&["go"], go::missing_import),
+    (&["go"], go::import_path),
+    (&["go"], go::misspelt),
+    (&["go"], go::punctuation),
 ];
 
 /// Later errors are mostly echoes of these.
 const MAX_ERRORS: usize = 50;
 
-enum Advice {
-    /// Best first. Each would do alone.
-    Fixes(Vec<Fix>),
-    /// There is more than one reading, so a person must choose.
-    Doubt(String),
-}
-
-struct Fix {
-    /// What it does, without the place: "add `import re`".
-    summary: String,
-    changes: Vec<Change>,
-    kind: FixKind,
-}
-
-/// What a fix means for the other errors of the run.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum FixKind {
-    /// The tool read the rest of the code rightly, so its later errors are real.
-    Local,
-    /// The fault misled the compiler, and its later errors may be echoes.
-    Misleading,
-    /// Misleading too, but right even when the error is found among echoes.
-    Include,
-}
-
-impl Fix {
-    fn new(summary: String, changes: impl IntoIterator<Item = Change>) -> Self {
-        Self { summary, changes: changes.into_iter().collect(), kind: FixKind::Local }
-    }
-
-    fn of_kind(self, kind: FixKind) -> Self {
-        Self { kind, ..self }
-    }
-}
-
-impl Advice {
-    fn misleading(mut self) -> Self {
-        if let Self::Fixes(fixes) = &mut self {
-            fixes.iter_mut().for_each(|fix| fix.kind = FixKind::Misleading);
-        }
-        self
-    }
-}
-
-impl From<Fix> for Advice {
-    fn from(fix: Fix) -> Self {
-        Self::Fixes(vec![fix])
-    }
-}
-
-/// The compilers' own suggestions, and Python's misspelt names and forgotten imports.
+/// What a careful engineer would do about an error without thinking twice.
 #[derive(Debug, Default)]
 pub struct Rules;
 
@@ -107,45 +130,67 @@ impl Proposer for Rules {
     }
 
     /// Offers the best fixes of all errors as one proposal, because runs are dear. Each fix alone
-    /// follows, in case one of the others was wrong.
+    /// follows, in case one of the others was wrong. What a person must approve comes last.
     fn propose(&mut self, failure: &Failure<'_>) -> Result<Offer, ProposeError> {
-        let files = Files::new(failure);
+        let scene = Scene::new(failure);
         let mut offer = Offer::default();
-        let mut mended: Vec<(&Error, Vec<Fix>)> = Vec::new();
-        let mut among_echoes = false;
-        let in_time = |_: &&Error| Instant::now() < failure.deadline;
-        for error in
-            occurrences(&failure.diagnosis.errors).into_iter().take(MAX_ERRORS).take_while(in_time)
-        {
-            let mut fixes = match advise(&files, error) {
-                Some(Advice::Fixes(fixes)) => fixes,
-                Some(Advice::Doubt(doubt)) if !among_echoes => {
-                    offer.remark.get_or_insert(doubt);
-                    Vec::new()
-                }
-                _ => Vec::new(),
-            };
-            fixes.retain(|fix| {
-                !fix.changes.is_empty() && (!among_echoes || fix.kind == FixKind::Include)
-            });
-            // A C compiler loses its way after most errors. rustc and test runners don't.
-            let misleads = error.tool.as_deref() == Some("cc") && error.code.is_none();
-            among_echoes |= fixes.first().map_or(misleads, |fix| fix.kind != FixKind::Local);
-            if !fixes.is_empty() {
-                mended.push((error, fixes));
-            }
+        let mut mended = gather(&scene, failure, &mut offer);
+        if mended.is_empty() {
+            offer.needs_person = offer.needs_person.or_else(|| person::needed(&scene));
+        } else {
+            offer.needs_person = None;
         }
 
-        let best: Vec<_> = mended.iter().map(|(error, fixes)| (*error, &fixes[0])).collect();
+        mended.sort_by_key(|(_, fixes)| fixes[0].caution.is_some());
+        let best = mended.iter().map(|(error, fixes)| (*error, &fixes[0]));
+        let best: Vec<_> = best.filter(|(_, fix)| fix.caution.is_none()).collect();
         let each =
             mended.iter().flat_map(|(error, fixes)| fixes.iter().map(|fix| vec![(*error, fix)]));
-        for proposal in [best].into_iter().chain(each).filter_map(|fixes| combine(&files, &fixes)) {
-            if offer.proposals.iter().all(|earlier| earlier.edits != proposal.edits) {
+        for proposal in
+            [best].into_iter().chain(each).filter_map(|fixes| combine(&scene.files, &fixes))
+        {
+            let is_same = |earlier: &Proposal| {
+                earlier.edits == proposal.edits && earlier.commands == proposal.commands
+            };
+            if !offer.proposals.iter().any(is_same) {
                 offer.proposals.push(proposal);
             }
         }
         Ok(offer)
     }
+}
+
+/// The errors that have fixes. Other advice goes into `offer`.
+fn gather<'a>(
+    scene: &Scene<'_>,
+    failure: &Failure<'a>,
+    offer: &mut Offer,
+) -> Vec<(&'a Error, Vec<Fix>)> {
+    let mut mended = Vec::new();
+    let mut among_echoes = false;
+    let in_time = |_: &&Error| Instant::now() < failure.deadline;
+    for error in
+        occurrences(&failure.diagnosis.errors).into_iter().take(MAX_ERRORS).take_while(in_time)
+    {
+        let of_setup = SETUP_RULES.iter().find_map(|rule| rule(scene, error));
+        let mut fixes = Vec::new();
+        match of_setup.or_else(|| advise(&scene.files, error)) {
+            Some(Advice::Fixes(found)) => fixes = found,
+            Some(Advice::Doubt(doubt)) if !among_echoes => drop(offer.remark.get_or_insert(doubt)),
+            Some(Advice::Person(need)) if !among_echoes => {
+                offer.needs_person.get_or_insert(need);
+            }
+            _ => {}
+        }
+        fixes.retain(|fix| !fix.is_empty() && (!among_echoes || fix.kind == FixKind::Include));
+        // A C compiler loses its way after most errors. rustc and test runners don't.
+        let misleads = error.tool.as_deref() == Some("cc") && error.code.is_none();
+        among_echoes |= fixes.first().map_or(misleads, |fix| fix.kind != FixKind::Local);
+        if !fixes.is_empty() {
+            mended.push((error, fixes));
+        }
+    }
+    mended
 }
 
 /// The errors and their repeats, each place once.
@@ -165,29 +210,42 @@ fn occurrences(errors: &[Error]) -> Vec<&Error> {
 
 fn advise(files: &Files, error: &Error) -> Option<Advice> {
     let tool = error.tool.as_deref()?;
-    RULES.iter().filter(|(tools, _)| tools.contains(&tool)).find_map(|(_, rule)| rule(files, error))
+    let mut rules = SOURCE_RULES.iter().filter(|(tools, _)| tools.contains(&tool));
+    rules.find_map(|(_, rule)| rule(files, error))
 }
 
 /// A fix that collides with an earlier one waits for the next run.
 fn combine(files: &Files, fixes: &[(&Error, &Fix)]) -> Option<Proposal> {
+    let mut proposal =
+        Proposal { target: fixes.first()?.0.fingerprint.clone(), ..Proposal::default() };
     let mut changes = ChangeSet::default();
     let mut summaries = Vec::new();
     for (_, fix) in fixes {
-        let summary = format!("{} in {}", fix.summary, files.shown(&fix.changes[0].path));
-        if changes.add(&fix.changes) && !summaries.contains(&summary) {
-            summaries.push(summary);
+        let summary = match fix.changes.first() {
+            Some(change) => format!("{} in {}", fix.summary, files.shown(&change.path)),
+            None => fix.summary.clone(),
+        };
+        if fix.changes.is_empty() || changes.add(&fix.changes) {
+            add_new(&mut summaries, &[summary]);
+            add_new(&mut proposal.edits, &fix.edits);
+            add_new(&mut proposal.commands, &fix.commands);
+            proposal.caution = proposal.caution.or_else(|| fix.caution.clone());
         }
     }
-    let summary = match &summaries[..] {
+    proposal.edits.extend(changes.into_edits());
+    proposal.summary = match &summaries[..] {
         [first, second, rest @ ..] if rest.len() > 1 => {
             format!("{first}; {second}; and {} more", rest.len())
         }
         all => all.join("; "),
     };
-    Some(Proposal {
-        summary,
-        target: fixes.first()?.0.fingerprint.clone(),
-        edits: changes.into_edits(),
-        ..Proposal::default()
-    })
+    Some(proposal)
+}
+
+fn add_new<T: Clone + PartialEq>(list: &mut Vec<T>, items: &[T]) {
+    for item in items {
+        if !list.contains(item) {
+            list.push(item.clone());
+        }
+    }
 }

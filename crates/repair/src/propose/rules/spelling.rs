@@ -80,12 +80,17 @@ pub(super) fn confirm<S: AsRef<str>>(
 }
 
 impl Meant {
+    pub(super) fn names(&self) -> &[String] {
+        match self {
+            Self::Clearly(name) => std::slice::from_ref(name),
+            Self::OneOf(names) => names,
+        }
+    }
+
     /// `changes` is given the right name.
     pub(super) fn advice(self, wrong: &str, changes: impl FnOnce(&str) -> Vec<Change>) -> Advice {
         match self {
-            Self::Clearly(right) => {
-                Fix::new(format!("change `{wrong}` to `{right}`"), changes(&right)).into()
-            }
+            Self::Clearly(right) => Fix::swap(wrong, &right, changes(&right)).into(),
             Self::OneOf(names) => {
                 let names: Vec<&str> = names.iter().take(4).map(String::as_str).collect();
                 Advice::Doubt(format!("`{wrong}` could be `{}`", names.join("` or `")))

@@ -5,7 +5,7 @@ use std::path::Path;
 use ados_diagnose::Error;
 
 use super::{plain_quotes, unknown_name};
-use crate::propose::code::{Files, Kind, SourceFile, add_import};
+use crate::propose::code::{Files, Kind, SourceFile, add_import, table};
 use crate::propose::rules::{Advice, Fix, FixKind, rename};
 
 /// The compilers know the headers of only some names, and each knows others.
@@ -109,21 +109,26 @@ pub(super) fn standard_functions() -> impl Iterator<Item = &'static str> {
         .filter_map(|name| name.strip_suffix("()"))
 }
 
+pub(crate) fn standard_headers() -> impl Iterator<Item = &'static str> {
+    headers().map(|(header, _)| header)
+}
+
+pub(crate) fn header_of(name: &str) -> Option<&'static str> {
+    let is_it = |entry: &str| entry.trim_end_matches(['(', ')', '<', '>', '{', '}']) == name;
+    headers().find_map(|(header, mut names)| names.any(is_it).then_some(header))
+}
+
 pub(super) fn has_only_known_headers(file: &SourceFile) -> bool {
     let mut included = regex!(r"#\s*include\s*<(.+?)>").captures_iter(&file.text);
     included.all(|groups| headers().any(|(header, _)| header == &groups[1]))
 }
 
 fn headers() -> impl Iterator<Item = (&'static str, impl Iterator<Item = &'static str>)> {
-    let rows = HEADERS
-        .lines()
-        .filter(|line| !line.starts_with('#'))
-        .filter_map(|line| line.split_once(": "));
-    rows.map(|(header, names)| (header, names.split(' ')))
+    table::rows(HEADERS).map(|(header, names)| (header, names.split(' ')))
 }
 
 /// A `.h` file may be either.
-fn is_cpp(file: &SourceFile) -> bool {
+pub(crate) fn is_cpp(file: &SourceFile) -> bool {
     match file.path.extension().and_then(|extension| extension.to_str()) {
         Some("c") => false,
         Some("h") => (0..file.tokens().len())

@@ -1,5 +1,6 @@
 //! Errors of gcc, g++, clang and the linker.
 
+mod declaration;
 mod include;
 mod syntax;
 
@@ -8,16 +9,17 @@ use ados_diagnose::Error;
 use super::spelling::{self, Meant};
 use super::{Advice, rename};
 use crate::propose::code::{Files, SourceFile};
-pub(super) use include::missing_include;
+pub(super) use declaration::{called_early, unguarded_header};
+pub(super) use include::{header_of, is_cpp, missing_include, standard_headers};
 pub(super) use syntax::{fix_it, member_operator, missing_semicolon};
 
 /// gcc's quotes depend on the locale.
-fn plain_quotes(text: &str) -> String {
+pub(super) fn plain_quotes(text: &str) -> String {
     text.replace(['‘', '’'], "'")
 }
 
 /// The name that the compiler doesn't know.
-fn unknown_name(message: &str) -> Option<&str> {
+pub(super) fn unknown_name(message: &str) -> Option<&str> {
     let pattern = regex!(concat!(
         r"^'(?:\w+::)*(\w+)' (?:undeclared|was not declared|has not been declared|is not a member of|(?:in .* )?does not name a)",
         r"|(?:unknown type name|(?:declaration of|undeclared|library) function|undeclared identifier|(?:member|template|type) named) '(\w+)'",

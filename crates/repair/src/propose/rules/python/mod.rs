@@ -7,8 +7,11 @@ mod attribute;
 mod import;
 mod keyword;
 mod library;
+mod location;
 mod module;
 mod name;
+mod outdated;
+mod syntax;
 
 use std::ops::Range;
 use std::rc::Rc;
@@ -20,8 +23,11 @@ use super::{Advice, definition};
 use crate::propose::code::{Files, ScopeKind, SourceFile};
 pub(super) use attribute::misspelt_attribute;
 pub(super) use keyword::misspelt_keyword;
+pub(super) use location::{misplaced_module, own_module};
 pub(super) use module::{misspelt_imported_name, misspelt_module};
-pub(super) use name::undefined_name;
+pub(super) use name::{missing_self, undefined_name};
+pub(super) use outdated::outdated;
+pub(super) use syntax::{indentation, syntax_slip};
 
 /// A name in the statement that raised an error.
 struct Site {
@@ -100,6 +106,24 @@ pub(super) fn wrapped(files: &Files, error: &Error) -> Option<Advice> {
     // A failed import or lookup may be expected, but an undefined name never is.
     let is_fault = link.as_str().starts_with("The") || first.code.as_deref() == Some("NameError");
     super::advise(files, &first).filter(|_| is_fault)
+}
+
+/// A linter finds the same faults without running the code, and words them in its own way.
+pub(super) fn linted(files: &Files, error: &Error) -> Option<Advice> {
+    let wordings = [
+        (
+            regex!(r#"^(?:[uU]ndefined name [`'](\w+)[`']|Name "(\w+)" is not defined).*"#),
+            "NameError: name '$1$2'",
+        ),
+        (
+            regex!(r#"^"(\w+)[^"]*" has no attribute "(\w+)".*"#),
+            "AttributeError: '$1' object has no attribute '$2'",
+        ),
+    ];
+    let (wording, raised) =
+        wordings.iter().find(|(wording, _)| wording.is_match(&error.message))?;
+    let message = wording.replace(&error.message, *raised).into();
+    super::advise(files, &Error { message, tool: Some("python".into()), ..error.clone() })
 }
 
 /// The interpreter's "Did you mean", where it printed one.

@@ -8,7 +8,7 @@ use ados_diagnose::Error;
 use super::{Site, hinted, library, name};
 use crate::propose::code::{Files, SourceFile, python_names};
 use crate::propose::rules::Advice;
-use crate::propose::rules::spelling;
+use crate::propose::rules::spelling::{self, Meant};
 
 pub(crate) fn misspelt_imported_name(files: &Files, error: &Error) -> Option<Advice> {
     let groups =
@@ -48,6 +48,7 @@ pub(crate) fn misspelt_module(files: &Files, error: &Error) -> Option<Advice> {
                 stem(&file.path).and_then(|stem| Some(stem.file_name()?.to_str()?.to_owned()));
             own.filter(|name| Some(name) != this.as_ref())
                 .chain(python_names::standard_modules().map(str::to_owned))
+                .chain(packages_in_use(files, file, wrong))
                 .collect()
         }
     };
@@ -69,7 +70,22 @@ pub(crate) fn misspelt_module(files: &Files, error: &Error) -> Option<Advice> {
     Some(meant.advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect()))
 }
 
+/// The well-known packages near `wrong` that the project declares, or names elsewhere.
+fn packages_in_use(files: &Files, file: &SourceFile, wrong: &str) -> Vec<String> {
+    let near = spelling::closest(wrong, python_names::well_known_packages());
+    let is_used = |name: &&String| {
+        is_declared(files, python_names::distribution(name).unwrap_or(name))
+            || file.text.contains(&format!("{name}."))
+            || !files.search(file, &format!("import {name}\n")).is_empty()
+    };
+    near.iter().flat_map(Meant::names).filter(is_used).cloned().collect()
+}
+
 fn is_dependency(files: &Files, name: &str) -> bool {
+    python_names::is_well_known_package(name) || is_declared(files, name)
+}
+
+fn is_declared(files: &Files, name: &str) -> bool {
     let is_manifest = |path: &&PathBuf| {
         regex!(r"(^|/)(requirements[^/]*\.(txt|in)|pyproject\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml)$").is_match(&path.to_string_lossy())
     };
@@ -79,10 +95,9 @@ fn is_dependency(files: &Files, name: &str) -> bool {
             .to_lowercase()
             .replace('-', "_")
             .split(|c: char| !c.is_alphanumeric() && c != '_')
-            .any(|word| word == name.to_lowercase())
+            .any(|word| word == name.to_lowercase().replace('-', "_"))
     };
-    python_names::is_well_known_package(name)
-        || files.paths().iter().filter(is_manifest).filter_map(|path| files.get(path)).any(lists_it)
+    files.paths().iter().filter(is_manifest).filter_map(|path| files.get(path)).any(lists_it)
 }
 
 /// The names in one of the project's modules or a standard one, with its submodules.
@@ -182,7 +197,7 @@ fn package_base<'a>(files: &Files, path: &'a Path) -> Option<&'a Path> {
     path.ancestors().skip(1).find(|folder| !is_package(files, folder))
 }
 
-fn is_package(files: &Files, folder: &Path) -> bool {
+pub(super) fn is_package(files: &Files, folder: &Path) -> bool {
     folder != Path::new("") && files.get(&folder.join("__init__.py")).is_some()
 }
 

@@ -3,7 +3,7 @@
 use ados_diagnose::Error;
 
 use super::{Site, attribute, import, module};
-use crate::propose::code::{Files, ScopeKind, SourceFile, python_names};
+use crate::propose::code::{Files, Scope, ScopeKind, SourceFile, python_names};
 use crate::propose::rules::spelling::{self, Meant};
 use crate::propose::rules::{Advice, Fix};
 
@@ -80,4 +80,33 @@ fn forgotten_self(files: &Files, site: &Site) -> Option<Fix> {
         format!("change `{name}` to `{right}`"),
         uses.map(|at| file.replace_token(at, &right)),
     ))
+}
+
+/// A method whose parameters lack `self`.
+pub(crate) fn missing_self(files: &Files, error: &Error) -> Option<Advice> {
+    let miscounted =
+        regex!(r"^TypeError: (?:(\w+)\.)?(\w+)\(\) takes (\d+) positional arguments? but (\d+) w");
+    let groups = miscounted.captures(&error.message)?;
+    let (takes, given): (usize, usize) = (groups[3].parse().ok()?, groups[4].parse().ok()?);
+    let (near, _) = files.place(error).filter(|_| given == takes + 1)?;
+    let mut methods = attribute::definitions(files, &near, &groups[2], ScopeKind::Function);
+    methods.retain(|(file, index)| {
+        let (outline, method) = (file.outline(), &file.outline().scopes[*index]);
+        let is_owner = |class: &Scope| {
+            class.kind == ScopeKind::Class
+                && groups.get(1).is_none_or(|name| name.as_str() == class.name)
+        };
+        outline.parent(method).is_some_and(is_owner) && method.arguments.len() == takes
+    });
+    let [(file, index)] = &methods[..] else { return None };
+    let method = &file.outline().scopes[*index];
+    let open = &file.tokens()[method.tokens.clone().find(|&at| file.word(at) == "(")?];
+    let is_decorated = file.line(file.line_of(open.span.start) - 1).trim_start().starts_with('@');
+    if is_decorated
+        || method.arguments.first().is_some_and(|first| matches!(&**first, "self" | "cls"))
+    {
+        return None;
+    }
+    let change = file.insert(open.span.end, if takes == 0 { "self" } else { "self, " });
+    Some(Fix::new(format!("add `self` to `{}`", method.name), [change]).into())
 }

@@ -2,6 +2,7 @@
 
 mod help;
 mod inline;
+mod module;
 
 use std::rc::Rc;
 
@@ -9,6 +10,9 @@ use ados_diagnose::{Category, Error};
 
 use super::{Advice, Fix, FixKind, rename, spelling};
 use crate::propose::code::{Change, Files, SourceFile, add_import};
+pub(super) use module::{
+    declares_module, module_file, module_source, private_item, undeclared_module, unresolved_root,
+};
 
 /// One `help:` that comes with code.
 struct Help {
@@ -57,6 +61,10 @@ const STD_MODULES: &str = "borrow cell cmp collections convert env error ffi fmt
     net num ops path process rc slice str sync thread time";
 const STD_FUNCTIONS: &str = "abs all any chars clone collect count find fold from get insert into iter join keys \
     last len lines map max min new next parse pop push rev skip sort split sum take trim unwrap zip";
+
+pub(super) fn is_std_module(name: &str) -> bool {
+    STD_MODULES.split_whitespace().any(|module| module == name)
+}
 
 pub(super) fn suggested(files: &Files, error: &Error) -> Option<Advice> {
     let (file, line) = files.place(error)?;

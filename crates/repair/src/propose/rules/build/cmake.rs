@@ -1,0 +1,163 @@
+//! Edits the targets in `CMakeLists.txt`.
+
+use std::ops::Range;
+use std::path::Path;
+use std::rc::Rc;
+
+use super::{Need, year};
+use crate::propose::code::{Change, Files, SourceFile, relative};
+use crate::propose::rules::c::is_cpp;
+use crate::propose::rules::{Advice, Fix};
+
+/// One command, such as `add_executable(app main.c)`.
+struct Call {
+    file: Rc<SourceFile>,
+    name: String,
+    arguments: Vec<Range<usize>>,
+    end: usize,
+}
+
+pub(super) fn meet(files: &Files, user: &SourceFile, need: Need<'_>) -> Option<Advice> {
+    let calls: Vec<Call> = files.named(&["CMakeLists.txt"]).iter().flat_map(calls).collect();
+    let (summary, change) = match need {
+        Need::Standard(standard) => {
+            (format!("raise the language standard to {standard}"), raise(&calls, user, standard)?)
+        }
+        Need::Library(name) => (
+            format!("link `{name}`"),
+            give(&calls, target(&calls, &user.path)?, "target_link_libraries", name)?,
+        ),
+        Need::Headers(folder) => {
+            let target = target(&calls, &user.path)?;
+            let folder = quoted(relative(folder, target.file.folder()));
+            (
+                format!("look for headers in {folder}"),
+                give(&calls, target, "target_include_directories", &folder)?,
+            )
+        }
+        Need::Source(source) => {
+            let target = target(&calls, &user.path)?;
+            match listing(&calls, source).find(|(call, _)| call.name == "add_library") {
+                Some((library, _)) if library.argument(0) == target.argument(0) => return None,
+                Some((library, _)) => (
+                    format!("link `{}`", library.argument(0)),
+                    give(&calls, target, "target_link_libraries", library.argument(0))?,
+                ),
+                None => {
+                    let (list, at) = listing(&calls, &user.path).next()?;
+                    let name = quoted(relative(source, list.file.folder()));
+                    (format!("build {name} too"), list.insert_after(at, &name))
+                }
+            }
+        }
+    };
+    Some(Fix::new(summary, [change]).into())
+}
+
+impl Call {
+    fn argument(&self, at: usize) -> &str {
+        self.arguments.get(at).map_or("", |span| self.file.text[span.clone()].trim_matches('"'))
+    }
+
+    /// On a line of its own, if that argument has one.
+    fn insert_after(&self, at: usize, new: &str) -> Change {
+        let (span, file) = (&self.arguments[at], &self.file);
+        let line = file.line_of(span.start);
+        let is_alone = file.line_start(line) + file.indent(line).len() == span.start;
+        let gap = if is_alone { format!("\n{}", file.indent(line)) } else { " ".into() };
+        file.insert(span.end, &format!("{gap}{new}"))
+    }
+
+    fn follow_with(&self, call: &str) -> Change {
+        let line = self.file.line_of(self.end);
+        self.file.insert(self.file.line_span(line).end, &format!("\n{call}"))
+    }
+}
+
+fn calls(file: &Rc<SourceFile>) -> Vec<Call> {
+    let call = |groups: regex::Captures<'_>| {
+        let inside = groups.get(2)?;
+        let words = regex!(r#"#.*|"[^"]*"|\S+"#)
+            .find_iter(inside.as_str())
+            .filter(|word| !word.as_str().starts_with('#'));
+        let arguments =
+            words.map(|word| inside.start() + word.start()..inside.start() + word.end()).collect();
+        Some(Call {
+            file: Rc::clone(file),
+            name: groups[1].to_lowercase(),
+            arguments,
+            end: inside.end(),
+        })
+    };
+    regex!(r"(?m)^[ \t]*(\w+)[ \t]*\(([^()]*)\)")
+        .captures_iter(&file.text)
+        .filter_map(call)
+        .collect()
+}
+
+/// The calls that list a source file, each with the argument that does.
+fn listing<'a>(calls: &'a [Call], source: &Path) -> impl Iterator<Item = (&'a Call, usize)> {
+    calls.iter().filter_map(move |call| {
+        let is_it = |&at: &usize| {
+            let path = regex!(r"^\$\{\w+_DIR\}/").replace(call.argument(at), "");
+            call.file.folder().join(&*path) == source
+        };
+        Some((call, (0..call.arguments.len()).find(is_it)?))
+    })
+}
+
+/// The one target that builds a source file.
+fn target<'a>(calls: &'a [Call], source: &Path) -> Option<&'a Call> {
+    let targets =
+        || calls.iter().filter(|call| matches!(&*call.name, "add_executable" | "add_library"));
+    let builds_it = |target: &&Call| {
+        listing(calls, source).any(|(list, _)| match &*list.name {
+            "set" | "list" => (1..target.arguments.len()).any(|at| {
+                target.argument(at)
+                    == format!("${{{}}}", list.argument(usize::from(list.name == "list")))
+            }),
+            _ => list.argument(0) == target.argument(0),
+        })
+    };
+    let only = |found: Vec<&'a Call>| <[_; 1]>::try_from(found).ok().map(|[target]| target);
+    only(targets().filter(builds_it).collect()).or_else(|| only(targets().collect()))
+}
+
+/// Extends the target's call of `command`, since CMake forbids mixing its two forms, or adds one.
+fn give(calls: &[Call], target: &Call, command: &str, value: &str) -> Option<Change> {
+    let name = target.argument(0);
+    match calls.iter().find(|call| call.name == command && call.argument(0) == name) {
+        Some(call) if (1..call.arguments.len()).any(|at| call.argument(at) == value) => None,
+        Some(call) => Some(call.insert_after(call.arguments.len().checked_sub(1)?, value)),
+        None => {
+            let scope = if target.name == "add_library" { "PUBLIC" } else { "PRIVATE" };
+            Some(target.follow_with(&format!("{command}({name} {scope} {value})")))
+        }
+    }
+}
+
+fn raise(calls: &[Call], user: &SourceFile, standard: u32) -> Option<Change> {
+    let language = if is_cpp(user) { "CXX" } else { "C" };
+    let setting = format!("{language}_STANDARD");
+    let above = || calls.iter().filter(|call| user.path.starts_with(call.file.folder()));
+    let given = above().find_map(|call| {
+        let at = (0..call.arguments.len())
+            .find(|&at| call.argument(at).trim_start_matches("CMAKE_") == setting)?;
+        Some((call, at + 1))
+    });
+    match given {
+        Some((call, at)) => {
+            let is_older = year(call.argument(at).parse().ok()?) < year(standard);
+            is_older.then(|| call.file.replace(call.arguments[at].clone(), &standard.to_string()))
+        }
+        None => Some(
+            above()
+                .find(|call| call.name == "project")?
+                .follow_with(&format!("set(CMAKE_{setting} {standard})")),
+        ),
+    }
+}
+
+fn quoted(path: String) -> String {
+    if path.contains(' ') { format!("\"{path}\"") } else { path }
+}

@@ -1,0 +1,24 @@
+//! Dependencies that are missing or out of step.
+//!
+//! A package goes only into the project's own environment, through the manager that the project
+//! uses, and into its manifest. A name that the project doesn't declare and no table here knows
+//! could be a squatter's, so it carries a caution.
+
+mod go;
+mod lock;
+mod node;
+mod python;
+mod rust;
+
+pub(super) use go::go_module;
+pub(super) use lock::stale_lock;
+pub(super) use node::node_package;
+pub(super) use python::{python_environment, python_module, python_version};
+pub(super) use rust::{rust_crate, rust_feature};
+
+fn unknown(name: &str, registry: &str) -> String {
+    format!(
+        "`{name}` is not declared by the project, and is not a package that ados knows; \
+         anyone can publish under such a name, so look it up on {registry} first"
+    )
+}

@@ -1,0 +1,165 @@
+//! A crate that is used but not in `Cargo.toml`, or a feature of one that is not turned on.
+
+use std::rc::Rc;
+
+use ados_diagnose::Error;
+use toml_edit::{Document, Item};
+
+use super::unknown;
+use crate::propose::code::{SourceFile, relative, table};
+use crate::propose::rules::{Advice, Fix, FixKind, Scene, rust, spelling};
+
+const CRATES: &str = include_str!("crates.txt");
+
+pub(crate) fn rust_crate(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    let (files, (file, line)) = (&scene.files, scene.files.place(error)?);
+    let name = rust::unresolved_root(error)?;
+    let manifest = files.nearest(file.folder(), "Cargo.toml")?;
+    let is_it = |other: &str| other.replace('-', "_") == name;
+    let declared = dependencies(&manifest, "dependencies");
+    let is_for_tests = file
+        .path
+        .strip_prefix(manifest.folder())
+        .ok()?
+        .iter()
+        .next()
+        .is_some_and(|top| ["tests", "benches", "examples"].iter().any(|name| top == *name))
+        || (1..line).any(|above| {
+            file.line(above).trim() == "#[cfg(test)]" && file.line(above + 1).ends_with('{')
+        });
+    // A module of the project's own or of `std` is a better reading than any crate.
+    let is_own = rust::module_source(files, &file, name).is_some()
+        || !files
+            .search(&file, &format!("mod {name}"))
+            .iter()
+            .all(|other| !rust::declares_module(other, name));
+    if is_own
+        || rust::is_std_module(name) && (name != "time" || error.detail.contains("std::time"))
+        || declared.iter().any(|other| is_it(other))
+    {
+        return None;
+    }
+
+    let mut words = vec!["cargo".to_owned(), "add".into()];
+    let manifests = files.named(&["Cargo.toml"]);
+    let sibling = manifests.iter().find(|other| {
+        other.path != manifest.path && package_name(other).is_some_and(|name| is_it(&name))
+    });
+    let elsewhere = manifests
+        .iter()
+        .flat_map(|other| {
+            [dependencies(other, "dependencies"), dependencies(other, "dev-dependencies")].concat()
+        })
+        .find(|other| is_it(other));
+    let known = table::rows(CRATES).find_map(|(features, names)| {
+        Some((features, names.split(' ').find(|other| is_it(other))?))
+    });
+    let mut caution = None;
+    match (sibling, known, elsewhere) {
+        (Some(sibling), ..) => {
+            words.extend(["--path".into(), relative(sibling.folder(), manifest.folder())])
+        }
+        (_, Some(("-", name)), _) => words.push(name.into()),
+        (_, Some((features, name)), _) => {
+            words.extend([name.into(), "--features".into(), features.into()])
+        }
+        (_, _, Some(name)) => words.push(name),
+        _ if let Some(meant) = spelling::closest(
+            name,
+            declared
+                .iter()
+                .map(|name| name.replace('-', "_"))
+                .chain(["std".into()])
+                .chain(package_name(&manifest)),
+        ) =>
+        {
+            let uses = (0..file.tokens().len())
+                .filter(|&at| file.word(at) == name && file.word(at + 1) == "::");
+            return Some(
+                meant
+                    .advice(name, |right| uses.map(|at| file.replace_token(at, right)).collect())
+                    .misleading(),
+            );
+        }
+        _ if regex!("help: (?:there is|a) .*similar|consider importing")
+            .is_match(&error.detail)
+            || name.starts_with(char::is_uppercase) =>
+        {
+            return None;
+        }
+        _ => {
+            caution = Some(unknown(name, "crates.io"));
+            words.push(name.into());
+        }
+    }
+    let table = if file.path == manifest.path.with_file_name("build.rs") {
+        Some("--build")
+    } else {
+        is_for_tests.then_some("--dev")
+    };
+    words.extend(table.map(String::from));
+    Some(add(scene, &manifest, words).with_caution(caution).into())
+}
+
+pub(crate) fn rust_feature(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    let (file, _) = scene.files.place(error).filter(|_| error.tool.as_deref() == Some("rustc"))?;
+    let manifest = scene.files.nearest(file.folder(), "Cargo.toml")?;
+    let derived = regex!(
+        r"^cannot find derive macro `(?:(Serialize|Deserialize)|Parser|Subcommand|Args|ValueEnum)`"
+    )
+    .captures(&error.message);
+    let (name, feature) = match derived {
+        Some(groups) if error.detail.contains("only a trait") => {
+            (if groups.get(1).is_some() { "serde" } else { "clap" }.to_owned(), "derive")
+        }
+        _ => {
+            let feature = regex!(r"gated behind the `(\w[\w-]*)` feature")
+                .captures(&error.detail)?
+                .get(1)?
+                .as_str();
+            // The note's place is in the crate that has the feature.
+            let place = regex!(r"configured out\n\s*--> (.+?):\d+").captures(&error.detail)?;
+            let own = scene
+                .files
+                .logged(&place[1])
+                .and_then(|file| package_name(&*scene.files.nearest(file.folder(), "Cargo.toml")?));
+            (
+                own.or_else(|| {
+                    Some(
+                        regex!(r"/([\w-]+?)-\d+\.\d+[^/]*/src/[^-]*$").captures(&place[1])?[1]
+                            .to_owned(),
+                    )
+                })?,
+                feature,
+            )
+        }
+    };
+    let table = ["dependencies", "dev-dependencies"]
+        .into_iter()
+        .find(|table| dependencies(&manifest, table).contains(&name))?;
+    let mut words = vec!["cargo".into(), "add".into(), name, format!("--features={feature}")];
+    words.extend((table != "dependencies").then(|| "--dev".into()));
+    Some(add(scene, &manifest, words).into())
+}
+
+/// While a crate is missing, rustc takes all that comes from it for something else.
+fn add(scene: &Scene<'_>, manifest: &Rc<SourceFile>, mut words: Vec<String>) -> Fix {
+    words.extend(scene.is_offline("cargo").then(|| "--offline".into()));
+    Fix::run(manifest.folder(), &words).of_kind(FixKind::Include)
+}
+
+fn package_name(manifest: &SourceFile) -> Option<String> {
+    Some(Document::parse(&*manifest.text).ok()?.get("package")?.get("name")?.as_str()?.to_owned())
+}
+
+/// The names in a table of the package, and in that of the workspace if it is one.
+fn dependencies(manifest: &SourceFile, table: &str) -> Vec<String> {
+    let Ok(document) = Document::parse(&*manifest.text) else { return Vec::new() };
+    let of_workspace = document
+        .get("workspace")
+        .and_then(|workspace| workspace.get(table))
+        .filter(|_| document.get("package").is_none());
+    let tables =
+        document.get(table).into_iter().chain(of_workspace).filter_map(Item::as_table_like);
+    tables.flat_map(|table| table.iter().map(|(name, _)| name.to_owned())).collect()
+}

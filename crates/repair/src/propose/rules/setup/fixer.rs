@@ -1,0 +1,128 @@
+//! Formatters and linters that can mend what they complain of.
+//!
+//! The fixer is the project's own check with its options turned around, so it has the same program,
+//! settings and files. Nothing is taken from the log.
+
+use ados_diagnose::Error;
+
+use crate::propose::rules::scene::Step;
+use crate::propose::rules::{Advice, Fix, Scene};
+
+struct Fixer {
+    /// The program, and its subcommand.
+    names: &'static [&'static str],
+    /// What its output says when it can help.
+    sign: &'static str,
+    /// The options that make it only look.
+    checks: &'static [&'static str],
+    /// Those that make it write.
+    writes: &'static [&'static str],
+}
+
+#[rustfmt::skip]
+const FIXERS: &[Fixer] = &[
+    Fixer { names: &["cargo", "fmt"], sign: "Diff in ", checks: &["--check"], writes: &[] },
+    Fixer { names: &["rustfmt"], sign: "Diff in ", checks: &["--check"], writes: &[] },
+    Fixer { names: &["ruff", "check"], sign: r"\[\*\] ", checks: &["--no-fix", "--exit-non-zero-on-fix"], writes: &["--fix-only"] },
+    Fixer { names: &["ruff", "format"], sign: "ould (be )?reformat", checks: &["--check", "--diff"], writes: &[] },
+    Fixer { names: &["black"], sign: "ould (be )?reformat", checks: &["--check", "--diff"], writes: &[] },
+    Fixer { names: &["isort"], sign: "incorrectly sorted", checks: &["--check", "--check-only", "-c", "--diff"], writes: &[] },
+    Fixer { names: &["prettier"], sign: "Code style issues", checks: &["--check", "-c"], writes: &["--write"] },
+    Fixer { names: &["eslint"], sign: "potentially fixable", checks: &[], writes: &["--fix"] },
+    Fixer { names: &["clang-format"], sign: "clang-format-violations", checks: &["--dry-run", "-n", "--Werror", "-Werror"], writes: &["-i"] },
+    Fixer { names: &["gofmt"], sign: r"(?m)^(diff )?\S+\.go(\.orig|\r?$)|gofmt", checks: &["-l", "-d"], writes: &["-w"] },
+];
+
+/// What may stand before a fixer's name: a way to reach it in the project's environment.
+const LAUNCHERS: &str = "python python3 -m uv poetry pipenv pdm hatch run npx npm pnpm yarn exec --no-install --frozen --locked";
+
+pub(crate) fn fixer(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    // What a linter can't fix is left to the rules for the source.
+    if error.tool.as_deref() == Some("ruff")
+        && !regex!(r"\[\*\]|unformatted").is_match(&error.detail)
+    {
+        return None;
+    }
+    let fix = |(fixer, step): (&Fixer, &Step)| {
+        let words = fixing(scene, fixer, step)?;
+        let sign = regex::Regex::new(fixer.sign).ok()?;
+        // A check of gofmt's list prints nothing of its own.
+        let is_silent = fixer.names == ["gofmt"]
+            && (scene.is_failed_step(step) || step.written[0].file.is_none())
+            && error.file.is_none();
+        let is_about_it = sign.is_match(&error.detail)
+            || error.line.is_none()
+            || error.tool.as_deref() == Some("eslint");
+        (is_silent || is_about_it && (sign.is_match(scene.log) || sign.is_match(&error.detail)))
+            .then(|| Fix::run(&step.folder, &words))
+    };
+    let pairs = FIXERS.iter().flat_map(|fixer| scene.steps().map(move |step| (fixer, step)));
+    let mut pairs: Vec<_> = pairs.collect();
+    pairs.sort_by_key(|(_, step)| !scene.is_failed_step(step));
+    let fixes: Vec<Fix> = pairs.into_iter().filter_map(fix).take(3).collect();
+    (!fixes.is_empty()).then_some(Advice::Fixes(fixes))
+}
+
+/// The step as it would mend, if it runs this fixer as a check.
+fn fixing(scene: &Scene<'_>, fixer: &Fixer, step: &Step) -> Option<Vec<String>> {
+    let mut words: Vec<String> = step.words.iter().map(|word| word.text.clone()).collect();
+    // As in `test -z "$(gofmt -l .)"`.
+    if let Some(inner) =
+        words.iter().find_map(|word| regex!(r"^\$+\((?:shell )?(gofmt [^|)]*)").captures(word))
+    {
+        words = shlex::split(&inner[1])?;
+    }
+    let is_it = |word: &String| {
+        regex!(r"-\d+$").replace(word.rsplit('/').next().unwrap_or_default(), "") == fixer.names[0]
+    };
+    let at = words.iter().position(is_it)?;
+    let launches = |word: &String| {
+        LAUNCHERS.split(' ').any(|launcher| word.rsplit('/').next() == Some(launcher))
+    };
+    let end = match fixer.names.get(1) {
+        Some(subcommand) => words.iter().skip(at).position(|word| word == subcommand)? + at + 1,
+        None => at + 1,
+    };
+    let checks = |word: &String| fixer.checks.contains(&&**word);
+    let is_check =
+        words[end..].iter().any(checks) || matches!(fixer.names, ["ruff", "check"] | ["eslint"]);
+    if !is_check
+        || !words[..at].iter().all(launches)
+        || words.iter().any(|word| word.contains(['$', '`']))
+    {
+        return None;
+    }
+    let arguments: Vec<String> = words
+        .split_off(end)
+        .iter()
+        .filter(|word| !checks(word))
+        .flat_map(|word| matching(scene, step, word))
+        .collect();
+    // Package scripts have the project's own programs on their PATH.
+    if let Some(own) = step
+        .folder
+        .ancestors()
+        .map(|above| above.join("node_modules/.bin").join(&words[0]))
+        .find(|own| at == 0 && scene.files.exists(own))
+    {
+        words[0] = crate::propose::code::relative(&own, &step.folder);
+    }
+    words.extend(fixer.writes.iter().map(|&option| option.to_owned()).chain(arguments));
+    words.pop_if(|last| last == "--");
+    Some(words)
+}
+
+/// The files that a shell would put in the place of a word with a `*` in its last part.
+fn matching(scene: &Scene<'_>, step: &Step, word: &str) -> Vec<String> {
+    let (folder, pattern) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
+    let matches = pattern.split_once('*').zip(scene.files.join(&step.folder, folder)).map(
+        |((start, end), here)| {
+            let names = scene.files.list(&here).into_iter();
+            let names = names.filter(|name| {
+                name.starts_with(start) && name.ends_with(end) && !name.starts_with(['.', '-'])
+            });
+            names.map(|name| format!("{folder}{name}")).collect::<Vec<_>>()
+        },
+    );
+    matches.filter(|matches| !matches.is_empty()).unwrap_or_else(|| vec![word.to_owned()])
+}

@@ -1,0 +1,246 @@
+//! A file that is not where a program looks: output with no folder to go to, or input whose name
+//! is written in another letter case. Missing input is never made up.
+
+use std::path::{Path, PathBuf};
+
+use ados_diagnose::Error;
+
+use super::paths_in;
+use crate::propose::code::{SourceFile, relative};
+use crate::propose::rules::paths::{self, Slip};
+use crate::propose::rules::scene::{RecipeKind, Step};
+use crate::propose::rules::{Advice, Fix, Scene};
+
+pub(crate) fn output_folder(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    let files = &scene.files;
+    let (logged, step) = output(scene, error)?;
+    let from = step.map_or(scene.folders()[0], |step| &step.folder);
+    let path = files.join(from, &logged)?;
+    let folder = if logged.ends_with('/') { &path } else { path.parent()? };
+    if files.exists(folder) || folder.to_str()?.contains(['$', '{', '%', '*', '~']) {
+        return None;
+    }
+    let shown = files.shown(folder);
+    let near = paths::respell(
+        files,
+        Path::new(""),
+        &format!("{}/", folder.to_str()?),
+        &[],
+        Slip::Spelling,
+    );
+    if let Some(near) = near.first() {
+        let doubt = || {
+            Advice::Doubt(format!(
+                "the folder {shown} is missing, but {} is there",
+                files.shown(near.as_ref())
+            ))
+        };
+        return path_case(scene, error).or_else(|| Some(doubt()));
+    }
+    let make = Fix::run(Path::new(""), &["mkdir", "-p", "--", folder.to_str()?]);
+    let make = Fix { summary: format!("make the folder {shown}"), ..make };
+    // What a build removes, as in `make clean`, it should make again by itself.
+    let top = folder.ancestors().take_while(|above| !files.exists(above)).last()?;
+    let removes_it = |step: &Step| {
+        step.program() == "rm"
+            && step.words.iter().any(|word| {
+                files
+                    .join(&step.folder, &word.text)
+                    .is_some_and(|path| path.starts_with(top) && folder.starts_with(path))
+            })
+    };
+    let in_recipe = step
+        .filter(|_| scene.steps().any(removes_it))
+        .and_then(|step| make_first(scene, step, folder));
+    Some(Advice::Fixes(in_recipe.into_iter().chain([make]).collect()))
+}
+
+/// Adds a `mkdir` line above a step.
+fn make_first(scene: &Scene<'_>, step: &Step, folder: &Path) -> Option<Fix> {
+    let (file, lines) = step.place()?;
+    let recipe = scene
+        .recipes()
+        .iter()
+        .find(|recipe| recipe.steps.iter().any(|own| std::ptr::eq(own, step)))?;
+    let holds_the_target = step.written.iter().chain(&step.outputs).any(|word| word.text == "$@")
+        && !file.line(lines.start).contains("cd ")
+        && regex!(r"\*\*\* \[.+?:\d+: (.+)\]")
+            .captures_iter(scene.log)
+            .any(|groups| recipe.folder.join(&groups[1]).parent() == Some(folder));
+    let line = match recipe.kind {
+        RecipeKind::Make if holds_the_target => "@mkdir -p $(@D)".into(),
+        RecipeKind::Make => {
+            format!("@mkdir -p {}", shlex::try_quote(&relative(folder, &recipe.folder)).ok()?)
+        }
+        RecipeKind::Shell => {
+            format!("mkdir -p {}", shlex::try_quote(&relative(folder, &step.folder)).ok()?)
+        }
+        _ => return None,
+    };
+    let change =
+        file.insert(file.line_start(lines.start), &format!("{}{line}\n", file.indent(lines.start)));
+    Some(Fix::new(format!("add `{line}`"), [change]))
+}
+
+/// The path that could not be written, and the step that tried.
+fn output<'a>(scene: &'a Scene<'_>, error: &Error) -> Option<(String, Option<&'a Step>)> {
+    let message = error.message.replace(['‘', '’'], "'");
+    regex!("(?i)no such file|nonexistent|non-existent|ENOENT|not a directory|unable to open database|directory not found").find(&message)?;
+    let says_so = regex!(concat!(
+        r"(?:(?:cannot|can't|unable to|could not) (?:create(?: regular file| directory)?|touch|open output file|move '.*' to)",
+        r"|opening (?:dependency|output) file|tee:|ar:) '?(.+?)'?: ",
+        r"|non-existent directory: '(.+)'|directory not found: (.+)",
+    ));
+    let step_with = |path: &str| {
+        let names_it =
+            |step: &&Step| step.words.iter().chain(&step.outputs).any(|word| word.text == path);
+        scene
+            .steps()
+            .find(|step| scene.is_failed_step(step) && (names_it(step) || step.has("-o")))
+            .or_else(|| scene.steps().find(names_it))
+    };
+    if let Some(groups) = says_so.captures(&message) {
+        let path = groups.iter().skip(1).flatten().next()?.as_str();
+        let end = if groups.get(1).is_some() { "" } else { "/" };
+        return Some((format!("{path}{end}"), step_with(path)));
+    }
+    let place = scene.files.place(error);
+    for path in paths_in(&message).filter(|path| path.contains('/')) {
+        let writes_it = |step: &&Step| {
+            let is_here = scene.is_failed_step(step)
+                || step.place().zip(place.as_ref()).is_some_and(|((own, lines), (file, line))| {
+                    own.path == file.path && lines.contains(line)
+                });
+            let is_it = |text: &str| text == path || is_here && text.contains('$');
+            let packs = step.program() == "tar"
+                && step.words.get(1).is_some_and(|word| regex!("^-?[a-z]*c").is_match(&word.text))
+                && step.words.get(2).is_some_and(|word| is_it(&word.text));
+            packs
+                || step.outputs.iter().any(|word| is_it(&word.text))
+                || step.value_of(&["-o", "--output"]).is_some_and(|output| output == path)
+        };
+        if let Some(step) = scene.steps().find(writes_it) {
+            return Some((path.to_owned(), Some(step)));
+        }
+    }
+    Some((written_by_code(scene, error, &message)?, None))
+}
+
+/// A program's error is the same for reading and writing, so the code must show which it was.
+fn written_by_code(scene: &Scene<'_>, error: &Error, message: &str) -> Option<String> {
+    let writes = regex!(concat!(
+        r#"[oO]pen\w*\((?:[^\n]*, *|mode *= *)?['"][wax][bt+]*(?::\w+)?['"]|(?:Zip|Gzip)File\(.*['"]w|\.write_(?:text|bytes)\(|\.touch\(|\.mkdir\(|\.savefig\(|\.save\w*\("#,
+        r"|FileHandler|basicConfig|sqlite3\.connect|\b(?:write|append)File|WriteStream|mkdirSync|File::create|fs::write|fs::create_dir\(",
+        r"|\.create\(true|os\.(?:Create|WriteFile|Mkdir)\(|File(?:Writer|OutputStream)|Print(?:Writer|Stream)|Files\.(?:write|newBufferedWriter|newOutputStream|createFile)",
+    ));
+    let place = scene.files.place(error);
+    let code = place.as_ref().map_or(String::new(), |(file, line)| statement(file, *line));
+    let mut paths = paths_in(message)
+        .filter(|path| path.contains('/') && !path.contains(": ") && !path.ends_with(')'));
+    let logged = regex!(r"Exception: (.+?) \(No such")
+        .captures(message)
+        .and_then(|groups| Some(groups.get(1)?.as_str()))
+        .or_else(|| paths.next());
+    if let Some(groups) = regex!(r"'([^']+)' -> '([^']+)'").captures(message) {
+        return scene.existing(&groups[1]).map(|_| groups[2].to_owned());
+    }
+    let in_library = regex!(r"FileOutputStream\.open|open\(dst, 'wb'\)|(writeFile|appendFile|mkdir)Sync \(node:|, mkdir '").is_match(&error.detail);
+    if writes.is_match(&code) || in_library {
+        // Rust and SQLite don't say which path it was.
+        let (file, _) = place.filter(|_| logged.is_none()).unzip();
+        return logged
+            .map(str::to_owned)
+            .or_else(|| literal_path(&code).or_else(|| constant(&*file?, &code)));
+    }
+    // With no stack, as from Go or a promise, the path must be plain to see in a call that writes.
+    let logged = logged.filter(|_| place.is_none() || error.stack.is_empty())?;
+    let is_source =
+        |path: &&PathBuf| regex!(r"\.(go|[cm]?[jt]s|rs|py)$").is_match(&path.to_string_lossy());
+    let sources = scene
+        .files
+        .paths()
+        .iter()
+        .filter(is_source)
+        .take(500)
+        .filter_map(|path| scene.files.get(path));
+    let name = logged.rsplit('/').next()?;
+    sources
+        .into_iter()
+        .any(|file| file.text.lines().any(|line| line.contains(name) && writes.is_match(line)))
+        .then(|| logged.to_owned())
+}
+
+/// A line, with those that its brackets or its chain of calls span.
+fn statement(file: &SourceFile, line: usize) -> String {
+    let first = (1..=line)
+        .rev()
+        .find(|&line| !file.line(line).trim_start().starts_with('.'))
+        .unwrap_or(line);
+    let tokens = file.tokens_in(file.line_span(line));
+    let depth = file.tokens().get(tokens.start).map_or(0, |token| token.depth);
+    let open = tokens.rev().find(|&at| file.word(at) == "(" && file.tokens()[at].depth == depth);
+    let end = open
+        .and_then(|open| file.closer(open))
+        .map_or(line, |at| file.line_of(file.tokens()[at].span.start));
+    (first..=end.max(line)).map(|line| file.line(line)).collect::<Vec<_>>().join(" ")
+}
+
+fn literal_path(code: &str) -> Option<String> {
+    Some(regex!(r#"[(=] *['"]([^'"]+/[^'"]+)['"]"#).captures(code)?[1].to_owned())
+}
+
+/// The path in the one assignment to a name that `code` passes.
+fn constant(file: &SourceFile, code: &str) -> Option<String> {
+    let name = &regex!(r"(?:connect|create|write|create_dir|open)\(&?(\w+)[,)]").captures(code)?[1];
+    let assigns = |line: &&str| {
+        line.split_once('=')
+            .is_some_and(|(target, _)| target.split([' ', ':']).any(|word| word == name))
+    };
+    let [line] = file.text.lines().filter(assigns).collect::<Vec<_>>()[..] else { return None };
+    literal_path(line)
+}
+
+/// Code from macOS or Windows can name a file in another letter case, or with backslashes.
+pub(crate) fn path_case(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    regex!("(?i)no such file|NoSuchFile|ENOENT|can't cd").find(&error.message)?;
+    let (files, own) = (&scene.files, scene.files.place(error).map(|(file, _)| file));
+    if error.tool.as_deref() == Some("cc") && own.is_some() {
+        return None;
+    }
+    let right_for = |folder: &Path, wrong: &str| {
+        let slashed = wrong.replace("\\\\", "/").replace('\\', "/");
+        let [right] = &paths::respell(files, folder, &slashed, &[], Slip::Case)[..] else {
+            return None;
+        };
+        (right != wrong && !wrong.starts_with('/')).then(|| right.clone())
+    };
+    // The part of the path that is wrong may be one of several strings that were joined.
+    let in_source = |logged: &str| {
+        let file = own.as_ref()?;
+        let logged = logged
+            .strip_prefix(&format!("{}/", files.root.join(&files.cwd).display()))
+            .unwrap_or(logged);
+        let right = scene.folders().into_iter().find_map(|folder| right_for(folder, logged))?;
+        let whole = [(logged, &*right)].into_iter();
+        let (wrong, right) =
+            whole.chain(logged.split('/').zip(right.split('/'))).find(|(wrong, right)| {
+                wrong != right && !paths::requote(file, wrong, right).is_empty()
+            })?;
+        Some(Fix::swap(wrong, right, paths::requote(file, wrong, right)))
+    };
+    let in_recipe = |logged: &str| {
+        let uses = || {
+            scene
+                .steps()
+                .flat_map(|step| step.words.iter().map(move |word| (step, word)))
+                .filter(|(_, word)| word.spelling().trim_matches(['"', '\'']) == logged)
+        };
+        let right = right_for(&uses().next()?.0.folder, logged)?;
+        let changes =
+            uses().filter_map(|(_, word)| word.replace(&word.spelling().replace(logged, &right)));
+        Some(Fix::swap(logged, &right, changes)).filter(|fix| !fix.is_empty())
+    };
+    paths_in(&error.message)
+        .find_map(|logged| in_recipe(logged).or_else(|| in_source(logged)))
+        .map(Advice::from)
+}

@@ -1,0 +1,170 @@
+//! Scripts that can't be started: no run bit, Windows line ends, or a bad first line.
+
+use std::fs::File;
+use std::io::Read;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use ados_diagnose::Error;
+use ados_workspace::Edit;
+
+use super::paths_in;
+use crate::propose::code::{Language, SourceFile};
+use crate::propose::rules::scene::{RecipeKind, is_shell_script};
+use crate::propose::rules::spelling::{self, Meant};
+use crate::propose::rules::{Advice, Fix, FixKind, Scene};
+
+const INTERPRETERS: &[&str] = &["bash", "sh", "zsh", "python3", "node", "perl", "ruby"];
+
+pub(crate) fn run_bit(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    regex!("(?i)permission denied|EACCES").find(&error.message)?;
+    let lacks_it = |path: PathBuf| {
+        let real = scene.files.root.join(&path);
+        let mode = real.metadata().ok().filter(|meta| meta.is_file())?.permissions().mode() & 0o777;
+        let mut start = Vec::new();
+        File::open(real).ok()?.take(4).read_to_end(&mut start).ok()?;
+        let is_program = start.starts_with(b"#!")
+            || start == b"\x7fELF"
+            || path.extension().is_some_and(|end| end == "sh");
+        // Whoever may read it may run it.
+        (is_program && mode & 0o100 == 0).then_some((path, mode | (mode & 0o444) >> 2))
+    };
+    let named = paths_in(&error.message).filter_map(|path| {
+        scene
+            .existing(path)
+            .or_else(|| scene.files.join(Path::new(""), scene.which(path)?.to_str()?))
+    });
+    let (path, mode) = named.filter_map(lacks_it).next()?;
+    let summary = format!("make {} executable", scene.files.shown(&path));
+    Some(Fix { summary, edits: vec![Edit::SetMode { path, mode }], ..Fix::default() }.into())
+}
+
+/// A carriage return ends up in a shell's words, and the complaints that follow can be anything.
+pub(crate) fn line_ends(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    let shows_one = regex!(r"\\r|\^M").is_match(&error.message);
+    let is_elsewhere =
+        scene.files.place(error).is_some_and(|(file, _)| file.language != Language::Other);
+    if is_elsewhere && !shows_one && !error.message.contains("No such file") {
+        return None;
+    }
+    let mut suspects: Vec<_> =
+        scene.recipes_of(RecipeKind::Shell).filter_map(|recipe| recipe.file.clone()).collect();
+    suspects.extend(started(scene, error).into_iter().filter(|file| {
+        is_shell_script(file)
+            || file.text.starts_with("#!")
+                && (shows_one
+                    || error.message.contains("such file")
+                    || error.message.contains("not found"))
+    }));
+    suspects.sort_by(|a, b| a.path.cmp(&b.path));
+    suspects.dedup_by(|a, b| a.path == b.path);
+    // A few among plain line ends are data, as in a here-document.
+    suspects.retain(|file| {
+        file.text.matches("\r\n").count() * 2 > file.line_count()
+            || file.text.split('\n').next().is_some_and(|first| first.ends_with('\r'))
+    });
+    let changes = suspects.iter().flat_map(|file| {
+        file.text.match_indices("\r\n").map(|(at, _)| file.replace(at..at + 1, ""))
+    });
+    let fix = Fix::new("change CRLF line ends to LF".into(), changes).of_kind(FixKind::Misleading);
+    (!fix.is_empty()).then(|| fix.into())
+}
+
+pub(crate) fn shebang(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    let could_be = regex!(
+        r"(?i)bad interpreter|not found|no such file|exec format|syntax error|ENOENT|ENOEXEC"
+    );
+    could_be.find(&error.message)?;
+    let is_shells = error.tool.as_deref() == Some("sh");
+    let fix = |file: &Rc<SourceFile>| {
+        let is_named = error
+            .file
+            .as_deref()
+            .and_then(|path| scene.files.logged(path))
+            .is_some_and(|own| own.path == file.path && is_shells)
+            || paths_in(&error.message)
+                .any(|path| scene.existing(path).as_ref() == Some(&file.path));
+        let first = file.line(1);
+        if file.text.starts_with("#!") {
+            let (old, new) = interpreter(scene, first)?;
+            let change = file.replace(file.line_span(1), &new);
+            return (is_named || error.message.contains(old))
+                .then(|| Fix::swap(first, &new, [change]));
+        }
+        // The kernel looks at the first two bytes alone.
+        if let Some(lead) =
+            regex!(r"^(\u{feff}\s*|\s+)#!").captures(&file.text).filter(|_| is_named)
+        {
+            return Some(Fix::new(
+                "put the `#!` line first".into(),
+                [file.replace(0..lead[1].len(), "")],
+            ));
+        }
+        if let Some(slip) =
+            regex!(r"^(#|!#|!|# !) ?/(usr/)?bin/").captures(first).filter(|_| is_named)
+        {
+            return Some(Fix::swap(&slip[1], "#!", [file.replace(0..slip[1].len(), "#!")]));
+        }
+        let program = match file.language {
+            Language::Python => "python3",
+            Language::JavaScript => "node",
+            _ if is_shell_script(file) && regex!("(?i)format|ENOEXEC").is_match(&error.message) => {
+                "bash"
+            }
+            _ => return None,
+        };
+        let line = format!("#!/usr/bin/env {program}");
+        let was_executed = is_shells && !error.message.contains("No such file")
+            || error.message.contains("format");
+        (is_named && was_executed)
+            .then(|| Fix::new(format!("add `{line}`"), [file.insert(0, &format!("{line}\n"))]))
+    };
+    Some(started(scene, error).iter().find_map(fix)?.of_kind(FixKind::Misleading).into())
+}
+
+/// For a `#!` line that can't work: the word to blame, and the line as it should be.
+fn interpreter<'a>(scene: &Scene<'_>, line: &'a str) -> Option<(&'a str, String)> {
+    let groups = regex!(r"^#!\s*(?:(\S*/env)\s+)?([^-\s]\S*)(.*)").captures(line)?;
+    let (program, options) = (groups.get(2)?.as_str(), groups[3].trim_end());
+    let is_there = match groups.get(1) {
+        Some(env) => {
+            Path::new(env.as_str()).exists() && scene.which(program).is_some() && options.is_empty()
+        }
+        None => Path::new(program).is_file(),
+    };
+    // A virtual environment's interpreter has packages that another lacks.
+    if is_there || program.contains("venv") {
+        return None;
+    }
+    let name = program.rsplit('/').next()?;
+    let right = match name {
+        _ if scene.which(name).is_some() => name.to_owned(),
+        _ if regex!(r"^python(3\.\d+)?$").is_match(name) => "python3".into(),
+        "nodejs" => "node".into(),
+        _ if INTERPRETERS.contains(&name) || name.starts_with("python2") => return None,
+        _ => match spelling::closest(name, INTERPRETERS)? {
+            Meant::Clearly(right) => right,
+            Meant::OneOf(_) => return None,
+        },
+    };
+    scene.which(&right)?;
+    // The kernel passes all that follows `env` as one word.
+    let split = if options.is_empty() { "" } else { "-S " };
+    Some((name, format!("#!/usr/bin/env {split}{right}{options}")))
+}
+
+/// The project's text files that the error names, or that a step starts by their path.
+fn started(scene: &Scene<'_>, error: &Error) -> Vec<Rc<SourceFile>> {
+    let files = &scene.files;
+    let named = paths_in(&error.message).filter_map(|path| scene.existing(path));
+    let programs = scene.steps().filter_map(|step| {
+        files.join(&step.folder, &step.words.first().filter(|word| word.text.contains('/'))?.text)
+    });
+    let own = error
+        .file
+        .as_deref()
+        .filter(|_| error.tool.as_deref() == Some("sh"))
+        .and_then(|path| files.logged(path));
+    named.chain(programs).filter_map(|path| files.get(&path)).chain(own).collect()
+}
