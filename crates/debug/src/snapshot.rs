@@ -74,34 +74,40 @@ impl Snapshot {
 
     /// Those of the run's latest start, oldest first: redacted, and of bounded size.
     pub fn of_run(session_folder: &Path) -> Vec<Self> {
-        let stored = snapshots::read(session_folder).into_iter();
-        stored.filter_map(|value| serde_json::from_value(value).ok()).map(Self::bounded).collect()
+        Self::of_run_with(session_folder, &mut Redactor::default())
     }
 
-    fn bounded(mut self) -> Self {
-        cut(&mut self.message);
+    /// Also masks what `redactor` knows, and teaches it the secrets that the locals hold.
+    pub fn of_run_with(session_folder: &Path, redactor: &mut Redactor) -> Vec<Self> {
+        let stored = snapshots::read(session_folder).into_iter();
+        let all: Vec<Self> =
+            stored.filter_map(|value| serde_json::from_value(value).ok()).collect();
+        let frames = all.iter().flat_map(|it| &it.threads).flat_map(|thread| &thread.frames);
+        for local in frames.flat_map(|frame| &frame.locals) {
+            redactor.learn_local(&local.name, &local.value);
+        }
+        all.into_iter().map(|snapshot| snapshot.bounded(redactor)).collect()
+    }
+
+    fn bounded(mut self, redactor: &Redactor) -> Self {
+        let bound = |text: &mut String| {
+            *text = redactor.redact(text).into();
+            cut(text);
+        };
+        bound(&mut self.message);
         self.threads.truncate(MOST_THREADS);
         for thread in &mut self.threads {
             thread.frames.truncate(MOST_FRAMES);
             for frame in &mut thread.frames {
-                frame.source.iter_mut().for_each(|line| cut(&mut line.text));
+                frame.source.iter_mut().for_each(|line| bound(&mut line.text));
                 frame.locals.truncate(MOST_LOCALS);
-                frame.locals.iter_mut().for_each(Local::bound);
+                for local in &mut frame.locals {
+                    local.value = redactor.redact_local(&local.name, &local.value).into();
+                    cut(&mut local.value);
+                }
             }
         }
         self
-    }
-}
-
-impl Local {
-    /// Some secrets are known only by their name, which the keeper saw apart from the value.
-    fn bound(&mut self) {
-        let start = format!("{} = ", self.name);
-        let line = format!("{start}{}", self.value);
-        if let Some(value) = Redactor::default().redact(&line).strip_prefix(&start) {
-            self.value = value.into();
-        }
-        cut(&mut self.value);
     }
 }
 

@@ -1,7 +1,7 @@
 //! One model's block of `config.yaml`.
 
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use serde::Deserialize;
 
@@ -56,15 +56,8 @@ impl ModelConfig {
         Some(Self { provider: Provider::with_key(host)?, ..Self::default() })
     }
 
-    /// Makes the paths relative to `folder`, or to `home` if they start with `~`.
-    pub fn anchor(&mut self, folder: &Path, home: Option<&Path>) {
-        for path in [&mut self.model_path, &mut self.server_path].into_iter().flatten() {
-            let anchored = match (path.strip_prefix("~"), home) {
-                (Ok(rest), Some(home)) => home.join(rest),
-                _ => folder.join(&path),
-            };
-            *path = anchored.components().collect();
-        }
+    pub fn paths(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        [&mut self.model_path, &mut self.server_path].into_iter().flatten()
     }
 
     /// What the server calls the model. A local one is called after its file.

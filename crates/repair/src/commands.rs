@@ -56,7 +56,9 @@ impl Worker<'_> {
         }
         let written = self.written_since(&checkpoint, attempt)?;
         self.write(|workspace| workspace.refresh(written.paths()))?;
+        let breach = written.paths().find_map(|path| setup.policy.breach(path));
         self.record(Event::CommandsEnded { written })?;
+        let failure = breach.map(|why| format!("refused: {why}")).or(failure);
         failure.map_or(Ok(()), |why| self.record(Event::Judged(Judgement::rejected(why))))
     }
 

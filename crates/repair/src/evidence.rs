@@ -45,6 +45,10 @@ pub(crate) fn result_of(
     if passed {
         diagnosis = Diagnosis { tests: diagnosis.tests, ..Diagnosis::default() };
     }
+    // The log may quote a value that only its variable's name shows to be a secret.
+    let redactor = &mut redactor.clone();
+    let snapshots =
+        if passed { Vec::new() } else { Snapshot::of_run_with(&sessions.folder(run), redactor) };
     let Diagnosis { step, command, excerpt, errors, .. } = &mut diagnosis;
     errors.iter_mut().for_each(|error| redact_error(error, redactor));
     for text in step.iter_mut().chain(command).chain([excerpt]) {
@@ -59,7 +63,7 @@ pub(crate) fn result_of(
         wanted_input: false,
         time,
         diagnosis,
-        snapshots: if passed { Vec::new() } else { Snapshot::of_run(&sessions.folder(run)) },
+        snapshots,
         ..RunResult::default()
     })
 }

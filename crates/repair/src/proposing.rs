@@ -10,7 +10,7 @@ use crate::event::{Cause, Event, Judgement};
 use crate::history::{Attempt, History};
 use crate::memory::Recalled;
 use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Settled, Source, Tried};
-use crate::vetting::ruling;
+use crate::vetting::{self, ruling};
 use crate::{Error, Limits, Result, Setup, Worker, evidence};
 
 /// A proposal with its change, or with why it can't be made.
@@ -81,7 +81,7 @@ impl Worker<'_> {
             stop: stop.as_ref().map(|stop| stop.as_ref().map_err(|why| *why)),
             deadline: asked + limits.repair_time.saturating_sub(history.time),
         });
-        let offer = match offer {
+        let mut offer = match offer {
             Ok(offer) => offer,
             Err(error) => {
                 return Ok(Asked::End(Cause::ProposerFailed {
@@ -98,6 +98,8 @@ impl Worker<'_> {
             let (what, to_do) = (self.redact(&needs.what), self.redact(&needs.to_do));
             return Ok(Asked::End(Cause::NeedsPerson(NeedsPerson { what, to_do })));
         }
+        let policy = &vetting::policy_for(proposer.source(), policy);
+        vetting::label(policy, &mut offer.proposals);
         let mut remark = offer.remark;
         let planned =
             self.first_untried(offer.proposals, is_model, &recalled, &mut remark, policy)?;

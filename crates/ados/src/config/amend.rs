@@ -45,7 +45,7 @@ impl Amendment {
             Some(settings)
         };
         let is_sound = file::parse::<Config>(text.as_bytes()).is_ok_and(|mut after| {
-            after.model.as_ref() == Some(model) && after.settle_models(path).is_ok()
+            after.model.as_ref() == Some(model) && after.settle(path).is_ok()
         });
         if !is_sound || the_rest(&text) != the_rest(&before) {
             return Err(by_hand("the file is laid out in a way that ados might spoil"));

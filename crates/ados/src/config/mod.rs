@@ -114,13 +114,13 @@ impl Config {
         let mut config: Self = file::read(path)?;
         let absolute = std::path::absolute(path)?;
         config
-            .settle_models(&absolute)
+            .settle(&absolute)
             .and_then(|()| debuggers::settle(&mut config.debuggers, &absolute))
             .map_err(|why| file::mistaken(path, why))?;
         Ok(config)
     }
 
-    fn settle_models(&mut self, path: &Path) -> Result<(), String> {
+    fn settle(&mut self, path: &Path) -> Result<(), String> {
         if self
             .model
             .take()
@@ -128,9 +128,8 @@ impl Config {
         {
             return Err(format!("`model` and `models.{DEFAULT_MODEL}` are the same setting"));
         }
-        for model in self.models.values_mut() {
-            model.anchor(path.parent().unwrap_or(path), env::home_dir().as_deref());
-        }
+        let paths = self.models.values_mut().flat_map(ModelConfig::paths);
+        anchor(paths.chain(&mut self.policy.writable), path.parent().unwrap_or(path));
         match self.roles.stranger(|name| self.models.contains_key(name)) {
             Some(name) => Err(format!("`roles` names `{name}`, which is not under `models`")),
             None => Ok(()),
@@ -168,6 +167,17 @@ impl Config {
             log_cap: self.limits.log_size.as_u64(),
             notify: self.notify.clone().map(Command::shell),
         }
+    }
+}
+
+/// Makes paths count from `folder`, or with `~` from the home folder.
+pub(crate) fn anchor<'a>(paths: impl Iterator<Item = &'a mut PathBuf>, folder: &Path) {
+    for path in paths {
+        let anchored = match (path.strip_prefix("~"), env::home_dir()) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => folder.join(&path),
+        };
+        *path = anchored.components().collect();
     }
 }
 

@@ -4,6 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use ados_diagnose::Diagnosis;
+use ados_repair::propose::Source;
 use ados_repair::{Attempt, Decision, Event, Front, Outcome, Purpose, Repair, RunResult};
 use ados_store::Session;
 use ados_tools::orders::{self, Audience, Code};
@@ -49,6 +50,12 @@ impl Progress {
         show_diff(attempt, repair);
         for line in repair::describe_commands(attempt) {
             output::note(format_args!("  {line}"));
+        }
+        if *source != Source::Rule
+            && !attempt.commands.is_empty()
+            && let Some(shortfall) = ados_tools::sandbox::shortfall()
+        {
+            output::note(format_args!("  {WARY}warning:{WARY:#} {shortfall}"));
         }
     }
 }

@@ -19,6 +19,7 @@ mod models;
 mod orders;
 mod recovery;
 mod repairs;
+mod safety;
 mod sandbox;
 mod sessions;
 mod stops;

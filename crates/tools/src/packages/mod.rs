@@ -57,9 +57,13 @@ pub fn is_well_known(registry: Registry, name: &str) -> bool {
 
 /// Whether a manifest in `folder` has an entry for the package: at the start of a line or a string.
 pub(crate) fn is_declared(registry: Registry, name: &str, folder: &Path) -> bool {
-    let Ok(entries) = fs::read_dir(folder) else { return false };
-    let manifests = entries.flatten().filter(|entry| {
-        entry.path().is_file() && registry.is_manifest(&entry.file_name().to_string_lossy())
+    let folders = [folder.to_owned(), folder.join("requirements")];
+    let manifests = folders.iter().flat_map(fs::read_dir).flatten().flatten().filter(|entry| {
+        let path = entry.path();
+        path.is_file()
+            && path
+                .strip_prefix(folder)
+                .is_ok_and(|name| registry.is_manifest(&name.to_string_lossy()))
     });
     manifests.filter_map(|entry| fs::read_to_string(entry.path()).ok()).any(|text| {
         let lines = text.lines().filter_map(|line| line.split('#').next());

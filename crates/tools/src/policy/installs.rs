@@ -71,14 +71,19 @@ const OTHER_SOURCES: &[&str] = &[
 ];
 
 impl Judge<'_> {
-    pub(super) fn installs(&self, name: &str, arguments: &[Word]) -> Option<Ruling> {
+    pub(super) fn installs(&mut self, name: &str, arguments: &[Word]) -> Option<Ruling> {
         let (registry, mut packages) = if name == "uv" && arguments.first()?.text == "run" {
             (Registry::PyPi, super::writes::values(arguments, &["--with"]))
         } else if let Some((registry, rest)) = installer(RUNNERS, name, arguments) {
             (registry, named(rest).into_iter().take(1).collect())
         } else {
             let (registry, rest) = installer(INSTALLERS, name, arguments)?;
-            (registry, named(rest))
+            let named = named(rest);
+            match &named[..] {
+                [] => self.installed.push("the project's packages".into()),
+                _ => self.installed.extend(named.iter().map(|package| package.text.clone())),
+            }
+            (registry, named)
         };
         if registry == Registry::System {
             return Some(Ruling::Person(format!("`{name}` installs for the whole machine")));
@@ -106,7 +111,7 @@ impl Judge<'_> {
         registry.name_in(&package.text).is_some_and(|name| {
             let mut folders = cwd.ancestors().take_while(|f| f.starts_with(&self.policy.root));
             self.policy.packages.iter().any(|listed| registry.is_same(listed, name))
-                || packages::is_well_known(registry, name)
+                || (self.policy.is_well_known)(registry, name)
                 || folders.any(|folder| packages::is_declared(registry, name, folder))
         })
     }

@@ -17,6 +17,7 @@ pub(super) struct Judge<'a> {
     pub cwd: Option<PathBuf>,
     /// The folders that the command has made by this point.
     pub made: Vec<PathBuf>,
+    pub installed: Vec<String>,
     has_downloaded: bool,
     nesting: usize,
 }
@@ -24,7 +25,14 @@ pub(super) struct Judge<'a> {
 impl<'a> Judge<'a> {
     pub(super) fn new(policy: &'a Policy, cwd: &Path) -> Self {
         let cwd = Some(resolve(&policy.root.join(cwd)));
-        Self { policy, cwd, made: Vec::new(), has_downloaded: false, nesting: 0 }
+        Self {
+            policy,
+            cwd,
+            made: Vec::new(),
+            installed: Vec::new(),
+            has_downloaded: false,
+            nesting: 0,
+        }
     }
 
     pub(super) fn command(&mut self, command: &Command) -> Ruling {

@@ -21,6 +21,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 
 use crate::Sandbox;
+use crate::packages::Registry;
 use judge::Judge;
 pub(crate) use paths::resolve;
 use programs::Pattern;
@@ -34,6 +35,7 @@ pub struct Policy {
     /// One matcher a pattern, so that no pattern can take another back.
     protect: Vec<Gitignore>,
     packages: Vec<String>,
+    is_well_known: fn(Registry, &str) -> bool,
     /// ados's own state and config.
     own_files: Vec<PathBuf>,
     sandbox: Sandbox,
@@ -115,8 +117,14 @@ impl Policy {
             own_files: config.own_files.iter().map(|path| resolve(path)).collect(),
             sandbox: Sandbox::new(&root, &config),
             packages: config.packages,
+            is_well_known: crate::packages::is_well_known,
             root,
         })
+    }
+
+    /// With this test of whether a package is well known.
+    pub fn knowing(self, is_well_known: fn(Registry, &str) -> bool) -> Self {
+        Self { is_well_known, ..self }
     }
 
     pub fn root(&self) -> &Path {
@@ -130,6 +138,19 @@ impl Policy {
     /// `cwd` is absolute, or relative to the project root.
     pub fn command(&self, command: &Command, cwd: &Path) -> Ruling {
         Judge::new(self, cwd).command(command)
+    }
+
+    /// What the command installs, which no undo takes back.
+    pub fn lasting_effect(&self, command: &Command, cwd: &Path) -> Option<String> {
+        let mut judge = Judge::new(self, cwd);
+        judge.command(command);
+        (!judge.installed.is_empty()).then(|| format!("installs {}", judge.installed.join(", ")))
+    }
+
+    /// Why a file that a command turned out to change must be put back. `path` counts from the root.
+    pub fn breach(&self, path: &Path) -> Option<String> {
+        let path = self.root.join(path);
+        self.owned(&path).or_else(|| self.listed(&path))
     }
 
     /// Python that is to run at a stop. It is never a plain read.

@@ -46,21 +46,28 @@ impl Policy {
     /// Why this absolute path is protected, under the name given or the one that it leads to.
     pub(super) fn protection(&self, path: &Path) -> Option<String> {
         [tidy(path), resolve(path)].iter().find_map(|path| {
-            let (inside, shown) = (path.strip_prefix(&self.root).unwrap_or(path), self.shown(path));
-            let is_own = self.own_files.iter().any(|own| path.starts_with(own));
-            if inside.iter().any(|name| name == ".git") {
-                Some(format!("{shown} is protected: it is Git's"))
-            } else if is_own || inside.iter().any(|name| name == ".ados") {
-                Some(format!("{shown} is protected: it is ados's own"))
-            } else if path.is_file() && is_private(inside) && !is_source(inside) {
-                Some(format!("{shown} is protected: it holds secrets"))
-            } else {
-                self.listed(path)
+            let inside = path.strip_prefix(&self.root).unwrap_or(path);
+            if path.is_file() && is_private(inside) && !is_source(inside) {
+                return Some(format!("{} is protected: it holds secrets", self.shown(path)));
             }
+            self.owned(path).or_else(|| self.listed(path))
         })
     }
 
-    fn listed(&self, path: &Path) -> Option<String> {
+    pub(super) fn owned(&self, path: &Path) -> Option<String> {
+        let inside = path.strip_prefix(&self.root).unwrap_or(path);
+        let is_own = self.own_files.iter().any(|own| path.starts_with(own));
+        let owner = if inside.iter().any(|name| name == ".git") {
+            "Git"
+        } else if is_own || inside.iter().any(|name| name == ".ados") {
+            "ados"
+        } else {
+            return None;
+        };
+        Some(format!("{} is protected: it belongs to {owner}", self.shown(path)))
+    }
+
+    pub(super) fn listed(&self, path: &Path) -> Option<String> {
         let inside = path.strip_prefix(&self.root).ok().filter(|inside| *inside != "")?;
         let pattern = self.protect.iter().find_map(|list| {
             Some(

@@ -6,7 +6,6 @@ use std::process::Command;
 use serde::Deserialize;
 
 use super::{Answer, READ_TIME, Toolbox, number, output};
-use crate::is_private;
 use crate::sandbox::End;
 
 const COMMITS: &str = "--max-count=15";
@@ -57,7 +56,7 @@ impl Toolbox<'_> {
         };
         git.args(commit).arg("--").arg(path.as_deref().unwrap_or(self.policy.root()));
         let finished = self.execute(git, READ_TIME)?;
-        let text = without_private_files(String::from_utf8_lossy(&finished.output).trim());
+        let text = output::without_private_files(String::from_utf8_lossy(&finished.output).trim());
         match finished.end {
             End::Exited(status) if !status.success() => Err(text),
             End::Exited(_) if text.is_empty() => Ok("nothing".into()),
@@ -65,15 +64,4 @@ impl Toolbox<'_> {
             cut_short => Ok(format!("{}\n{text}", output::describe(&cut_short))),
         }
     }
-}
-
-/// Keeps only the heading of each file of secrets in a diff.
-fn without_private_files(diff: &str) -> String {
-    let mut is_hidden = false;
-    let is_shown = |line: &&str| {
-        let Some(names) = line.strip_prefix("diff --") else { return !is_hidden };
-        is_hidden = names.split(' ').any(|name| is_private(name.trim_matches('"').as_ref()));
-        true
-    };
-    diff.lines().filter(is_shown).collect::<Vec<_>>().join("\n")
 }

@@ -84,10 +84,7 @@ impl Toolbox<'_> {
             Tool::Search => self.search(parse(arguments)?)?,
             Tool::Git => self.git(parse(arguments)?)?,
             Tool::Inspect => self.inspect(stop?, parse(arguments)?)?,
-            Tool::Try => {
-                stop?;
-                return self.propose_code(parse(arguments)?);
-            }
+            Tool::Try => return self.propose_code(stop?, parse(arguments)?),
             Tool::Run => return self.propose_command(parse(arguments)?),
         }))
     }
@@ -107,7 +104,8 @@ impl Toolbox<'_> {
         self.fit(&match self.execute(process, COMMAND_TIME) {
             Ok(Finished { output, end }) => {
                 let failed = !matches!(end, End::Exited(status) if status.success());
-                let output = self.redactor.redact(&String::from_utf8_lossy(&output)).into_owned();
+                let output = output::without_private_files(&String::from_utf8_lossy(&output));
+                let output = self.redactor.redact(&output);
                 format!("{}\n{}", output::describe(&end), condense(output.as_bytes(), failed))
             }
             Err(problem) => format!("error: {problem}"),

@@ -2,6 +2,7 @@
 
 use ados_diagnose::{Options, diagnose};
 
+use crate::is_private;
 use crate::sandbox::End;
 
 /// About 2,000 tokens.
@@ -36,6 +37,26 @@ pub(super) fn cut(text: &str) -> String {
         .filter(|(rest, _)| rest.len() < MOST_LINE_BYTES)
         .map_or(tail, |(_, lines)| lines);
     format!("{head}\n[{} bytes left out]\n{tail}", text.len() - head.len() - tail.len())
+}
+
+/// Leaves out what a diff, or a search of a whole folder, quotes from files of secrets.
+pub(super) fn without_private_files(output: &str) -> String {
+    let mut is_in_private_diff = false;
+    let is_shown = |line: &&str| match line.strip_prefix("diff --") {
+        Some(names) => {
+            is_in_private_diff =
+                names.split_whitespace().any(|name| is_private(name.trim_matches('"').as_ref()));
+            true
+        }
+        None => {
+            let file = line
+                .split_once(':')
+                .map(|(file, _)| file)
+                .filter(|it| it.contains(['.', '/']) && !it.contains(' '));
+            !is_in_private_diff && !file.is_some_and(|file| is_private(file.as_ref()))
+        }
+    };
+    output.split_inclusive('\n').filter(is_shown).collect()
 }
 
 pub(super) fn short_line(line: &str) -> String {

@@ -33,7 +33,7 @@ impl Tool {
 
     pub fn spec(self) -> ados_model::Tool {
         let tool = |description| ados_model::Tool::new(self.name(), description);
-        let frame = "Frame number; 0, the default, is the innermost";
+        let frame = "Frame number; by default, the project's innermost";
         match self {
             Self::Read => tool("Show a project file with line numbers, or list a folder.")
                 .required("path", Text, "File or folder")

@@ -32,11 +32,16 @@ impl Toolbox<'_> {
     /// Evaluates nothing, so it needs no approval.
     pub(super) fn inspect(&self, stop: &mut Stopped, Inspect { name, frame }: Inspect) -> Answer {
         let path = steps(name.as_deref().unwrap_or_default());
-        self.look(stop, frame.unwrap_or(0), &path).map_err(|error| error.to_string())
+        self.look(stop, frame, &path).map_err(|error| error.to_string())
     }
 
-    fn look(&self, stop: &mut Stopped, number: usize, path: &[String]) -> Result<String, Error> {
-        let frame = stop.frame(number)?;
+    fn look(
+        &self,
+        stop: &mut Stopped,
+        number: Option<usize>,
+        path: &[String],
+    ) -> Result<String, Error> {
+        let (number, frame) = stop.pick_frame(number)?;
         let variables = match stop.variables(&frame, Scope::Locals, path, 0) {
             Err(Error::NoVariable(name)) if path.first() == Some(&name) => {
                 stop.variables(&frame, Scope::Globals, path, 0)?
@@ -74,9 +79,14 @@ impl Toolbox<'_> {
         }
     }
 
-    pub(super) fn propose_code(&self, Try { code, frame }: Try) -> Answer<Called> {
+    pub(super) fn propose_code(
+        &self,
+        stop: &mut Stopped,
+        Try { code, frame }: Try,
+    ) -> Answer<Called> {
         let caution = caution(self.policy.code(&code, self.cwd))?;
-        Ok(Called::Code { code, frame: frame.unwrap_or(0), caution })
+        let (frame, _) = stop.pick_frame(frame).map_err(|error| error.to_string())?;
+        Ok(Called::Code { code, frame, caution })
     }
 
     /// Runs code in a copy of the stopped process, and tells what came of it.

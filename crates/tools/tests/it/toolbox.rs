@@ -110,6 +110,8 @@ fn only_a_plain_read_runs_unasked() {
         call(&project, "run", json!({"command": "cat README.md"})),
         "exit status: 0\n# Shop\n"
     );
+    let found = call(&project, "run", json!({"command": "grep -r DB_PASSWORD ."}));
+    assert_eq!(found, "exit status: 0\n./.env.example:DB_PASSWORD=\n");
     let arguments = json!({"command": "touch made"});
     let called =
         with_toolbox(&project, Duration::ZERO, |tools| tools.call("run", &arguments, None));

@@ -1,4 +1,3 @@
-use std::env;
 use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -65,7 +64,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
                 .with_hint("name the model with flags; `ados models setup --help` has examples"));
         }
     };
-    model.anchor(&context.cwd, env::home_dir().as_deref());
+    config::anchor(model.paths(), &context.cwd);
     if model.provider == Provider::Ollama && model.name.is_none() {
         model.name = Some(only_one(installed_in_ollama(&model, &host)?)?);
     } else if model.provider != Provider::Local {
