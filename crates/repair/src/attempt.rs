@@ -27,7 +27,7 @@ impl Worker<'_> {
                 self.record(Event::Judged(Judgement { outcome: Outcome::NoChange, why }))
             }
             (Stage::Applied, None) => {
-                match self.load_attempt()? || self.try_alone(&attempt, setup)? {
+                match self.load_attempt(&change)? || self.try_alone(&attempt, setup)? {
                     true => Ok(()),
                     false => self.run(Purpose::Attempt, setup),
                 }

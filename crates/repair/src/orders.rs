@@ -11,21 +11,31 @@ impl Worker<'_> {
     pub(crate) fn run_with_orders(&mut self, run: &Session, setup: &Setup) -> Result<Ending> {
         let sessions = self.repair.sessions;
         let _attending = setup.agent.as_ref().map(|_| sessions.attend(run)).transpose()?;
-        let ending = sessions.run_unattended(run, &setup.settings, || -> Result<()> {
-            let run = sessions.get(&run.id)?;
-            self.stand_as(&run, setup.agent.is_some())?;
-            if let Some(agent) = &setup.agent {
-                agent.borrow_mut().attend(sessions, &run, self.front)?;
-            }
-            Ok(())
+        let ending = sessions.run_unattended(run, &setup.settings, || {
+            self.attend_to_orders(&sessions.get(&run.id)?, setup)
         })?;
+        self.close_orders(run)?;
+        Ok(ending)
+    }
+
+    /// After each change of the run's status.
+    pub(crate) fn attend_to_orders(&mut self, run: &Session, setup: &Setup) -> Result<()> {
+        self.stand_as(run, setup.agent.is_some())?;
+        if let Some(agent) = &setup.agent {
+            agent.borrow_mut().attend(self.repair.sessions, run, self.front)?;
+        }
+        Ok(())
+    }
+
+    /// Once the run has ended.
+    pub(crate) fn close_orders(&mut self, run: &Session) -> Result<()> {
         if !self.repair.session.status.stops.is_empty() {
             self.publish(State::Running, None)?;
         }
-        if let Some(Record { model_calls, usage, .. }) = Record::of(sessions, run)? {
+        if let Some(Record { model_calls, usage, .. }) = Record::of(self.repair.sessions, run)? {
             self.record(Event::OrdersAnswered { model_calls, usage })?;
         }
-        Ok(ending)
+        Ok(())
     }
 
     /// The repair is paused for as long as its run waits for a person, and lists the same stops.

@@ -91,8 +91,7 @@ impl Worker<'_> {
     fn read_failure_again(&mut self) -> Result<()> {
         let sessions = self.repair.sessions;
         if let Some(current) = self.repair.history.states.last_mut()
-            && current.held.is_none()
-            && !current.continued
+            && !current.is_of_a_job()
             && let Ok(run) = sessions.get(&current.run)
             && run.status.state.has_ended()
         {

@@ -69,7 +69,7 @@ fn the_example_is_mended_twice_and_starts_once() {
     let last_line = "1440 minutes, mean 20.31 C\n";
     let log = sandbox.ados(&["logs", text(&repair["attempts"][1]["run"])]).stdout;
     assert!(log.matches("starting").count() == 1 && log.ends_with(last_line), "{log}");
-    assert!(Ran::of(sandbox.command("python3").arg("job.py")).stdout.ends_with(last_line));
+    assert_has(&sandbox.json(&["verify", "last"]), json!({"proof": "rerun", "exit_code": 0}));
 }
 
 #[test]
@@ -79,6 +79,9 @@ fn a_model_sees_live_values_and_a_bad_attempt_leaves_the_process_too() {
     let reply = |code: &str| Response::says(&format!("Like so.\n```python\n{code}\n```"));
     let server = ModelServer::start([
         reply("def main():\n    print([work(n) for n in (1, 3)])"),
+        reply(
+            "def work(n):\n    try:\n        return {1: 10}[n]\n    except Exception:\n        pass",
+        ),
         reply("import math\n\ndef work(n):\n    return math.sqrt(-n)"),
         reply("def work(n):\n    return math.floor(n * 10)"),
         reply("def work(n):\n    return n * 10"),
@@ -89,9 +92,9 @@ fn a_model_sees_live_values_and_a_bad_attempt_leaves_the_process_too() {
     let mut ados = sandbox.command(ADOS);
     ados.env("OPENAI_API_KEY", "key-for-the-scripted-server");
     let repair = Ran::of(ados.args(["fix", "--json", "--yes", "--hold"]).args(COMMAND)).json();
-    assert_eq!(outcomes(&repair), ["rejected", "worse", "worse", "fixed"], "{repair:#}");
+    assert_eq!(outcomes(&repair), ["rejected", "suspect", "worse", "worse", "fixed"], "{repair:#}");
     assert!(text(&repair["attempts"][0]["why"]).contains("`main` is running"));
-    assert!(text(&repair["attempts"][2]["why"]).contains("name 'math' is not defined"));
+    assert!(text(&repair["attempts"][3]["why"]).contains("name 'math' is not defined"));
     assert_continued(&sandbox, &repair);
     assert!(server.requests()[0].prompt().contains("key = 4242"));
 }
@@ -195,4 +198,14 @@ fn the_decorator_stops_a_repairs_run_only_with_hold() {
         let repair = Ran::of(ados.args(&COMMAND[2..])).json();
         assert_has(&repair, json!({"verdict": "fixed", "proof": proof}));
     }
+}
+
+#[test]
+fn a_transient_failure_is_retried_in_place() {
+    require!("python3", "git");
+    let sandbox = project("tries.pop()()", "pass");
+    let service = "def down():\n    raise ConnectionResetError(104, 'Connection reset by peer')\n\
+                   tries = [int, int, down, int]\n";
+    sandbox.write("job.py", service.to_owned() + &sandbox.read("job.py"));
+    assert_has(&fix(&sandbox, &[]), json!({"verdict": "flaky", "proof": "continued", "runs": 1}));
 }

@@ -9,7 +9,7 @@ use ados_workspace::Project;
 
 use super::{Held, Job};
 use crate::event::{Event, RunResult};
-use crate::{Error, Result, Worker, evidence};
+use crate::{Error, Result, Setup, Worker, evidence};
 
 /// For loading edits, whose new imports may be large. A retry that takes longer is left to run.
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -17,15 +17,19 @@ const PATIENCE: Duration = Duration::from_secs(120);
 impl Worker<'_> {
     /// Retries each call that failed with code which has changed since, until one fails as the code
     /// is now.
-    pub(super) fn follow_job(&mut self) -> Result<RunResult> {
-        let mut settled: Option<Vec<Stop>> = None;
+    pub(super) fn follow_job(&mut self, setup: &Setup) -> Result<RunResult> {
+        let (sessions, id) = (self.repair.sessions, self.job().run);
+        let run = sessions.get(&id)?;
+        let _attending = setup.agent.as_ref().map(|_| sessions.attend(&run)).transpose()?;
+        let mut settled: Option<Status> = None;
         loop {
-            let run = self.repair.sessions.wait_until(&self.job().run, Duration::MAX, |run| {
-                settled.as_ref() != Some(&crashes(run))
-            })?;
+            let run = sessions
+                .wait_until(&id, Duration::MAX, |run| settled.as_ref() != Some(&run.status))?;
             if run.status.state.has_ended() {
+                self.close_orders(&run)?;
                 return self.job_ended(run);
             }
+            self.attend_to_orders(&run, setup)?;
             let (mut failed, mut unmarked, mut has_acted) = (Vec::new(), Vec::new(), false);
             for stop in crashes(&run) {
                 match look_at(&stop) {
@@ -49,7 +53,7 @@ impl Worker<'_> {
                     unmarked.iter_mut().for_each(|it| _ = it.answer(Answer::Continue, PATIENCE))
                 }
             }
-            settled = (!has_acted).then(|| crashes(&run));
+            settled = (!has_acted).then_some(run.status);
         }
     }
 

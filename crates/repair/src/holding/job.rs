@@ -58,9 +58,13 @@ impl History {
 }
 
 impl RunResult {
+    pub(crate) fn is_of_a_job(&self) -> bool {
+        self.held.is_some() || self.continued
+    }
+
     /// What it counts against the repair's time. A job's own work is not the repair's.
     pub(crate) fn cost(&self) -> Duration {
-        if self.held.is_some() || self.continued { Duration::ZERO } else { self.time }
+        if self.is_of_a_job() { Duration::ZERO } else { self.time }
     }
 }
 

@@ -9,6 +9,7 @@ mod job;
 use ados_debug::Outcome as Loaded;
 use ados_session::Sessions;
 use ados_store::{Kind, NewSession, Session, Watch};
+use ados_workspace::Change;
 
 pub use self::job::{Held, Job};
 use crate::event::{Event, Judgement, Outcome, Purpose, RunResult};
@@ -59,13 +60,19 @@ impl<'a> Worker<'a> {
         } else if purpose == Purpose::Retry {
             self.announce_retry()?;
         }
-        self.follow_job()
+        self.follow_job(setup)
     }
 
     /// Puts the applied attempt into the held process. Says whether it took a step.
-    pub(crate) fn load_attempt(&mut self) -> Result<bool> {
+    pub(crate) fn load_attempt(&mut self, change: &Change) -> Result<bool> {
         if self.repair.history.job.as_ref().is_none_or(|job| job.is_retrying) {
             return Ok(false);
+        }
+        // Afterwards it would be too late: the job would have gone on with what the edit hid.
+        if let Some(why) = self.suspicion(change)? {
+            let why = format!("{why}, so the job was not given it");
+            self.record(Event::Judged(Judgement { outcome: Outcome::Suspect, why }))?;
+            return Ok(true);
         }
         match self.load_edits()? {
             // Someone else has let the call go, and the attempt must get no credit for what follows.

@@ -87,6 +87,14 @@ impl Worker<'_> {
         Ok(Reading { revisions: revision::revisions(&files), files })
     }
 
+    /// Why the edit would be suspect, if the original checks are not there to clear it.
+    pub(crate) fn suspicion(&self, change: &Change) -> Result<Option<String>> {
+        let failure = self.repair.history.current().map(std::slice::from_ref).unwrap_or_default();
+        let doubts = self.doubts(&self.read(change)?, failure);
+        let weightiest = doubts.first().filter(|doubt| doubt.weight != Weight::Slight);
+        Ok(weightiest.map(|doubt| self.redactor.redact(&doubt.why).into()))
+    }
+
     /// Looks again at a gain, and turns it into `suspect` if it comes from a weaker check.
     pub(crate) fn scrutinise(
         &mut self,

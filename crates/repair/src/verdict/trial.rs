@@ -26,7 +26,7 @@ type Contents = BTreeMap<PathBuf, Option<Vec<u8>>>;
 
 impl Worker<'_> {
     /// Runs the command without what is in doubt, or without any edit to a check if `all`. `None`
-    /// if there is no such tree, or the limit on runs forbids it.
+    /// if there is no such tree, the limit on runs forbids it, or that would restart a held job.
     pub(super) fn try_original_checks(
         &mut self,
         edit: &Reading,
@@ -42,7 +42,9 @@ impl Worker<'_> {
         if let Some(known) = unedited.filter(|_| edit.files.iter().all(is_taken_out)) {
             return Ok(Some(known.clone()));
         }
-        if self.repair.history.runs >= setup.run_limit() {
+        let history = &self.repair.history;
+        let result = history.open_attempt().and_then(|attempt| attempt.result.as_ref());
+        if history.runs >= setup.run_limit() || result.is_some_and(RunResult::is_of_a_job) {
             return Ok(None);
         }
         let swap = match plan(&self.workspace, &contents, &edit.files) {
