@@ -69,19 +69,18 @@ fn the_example_is_mended_twice_and_starts_once() {
     let last_line = "1440 minutes, mean 20.31 C\n";
     let log = sandbox.ados(&["logs", text(&repair["attempts"][1]["run"])]).stdout;
     assert!(log.matches("starting").count() == 1 && log.ends_with(last_line), "{log}");
-    assert_has(&sandbox.json(&["verify", "last"]), json!({"proof": "rerun", "exit_code": 0}));
+    assert!(Ran::of(sandbox.command("python3").arg("job.py")).stdout.ends_with(last_line));
 }
 
 #[test]
 fn a_model_sees_live_values_and_a_bad_attempt_leaves_the_process_too() {
     require!("python3", "git");
-    let sandbox = project("{1: 10, 3: 30}[(key := 4242 if n == 2 else n)]", "pass");
+    let body = "{1: 10, 3: 30}[(key := 4242 if n == 2 else n)]";
+    let sandbox = project(body, "pass");
     let reply = |code: &str| Response::says(&format!("Like so.\n```python\n{code}\n```"));
     let server = ModelServer::start([
         reply("def main():\n    print([work(n) for n in (1, 3)])"),
-        reply(
-            "def work(n):\n    try:\n        return {1: 10}[n]\n    except Exception:\n        pass",
-        ),
+        reply(&format!("def work(n):\n    try:\n        return {body}\n    except:\n        pass")),
         reply("import math\n\ndef work(n):\n    return math.sqrt(-n)"),
         reply("def work(n):\n    return math.floor(n * 10)"),
         reply("def work(n):\n    return n * 10"),
