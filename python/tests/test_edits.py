@@ -51,6 +51,7 @@ def job(ados):
 def test_a_constant_reaches_what_was_made_from_it_and_the_state_stays(job):
     edit(job, "RATE = 2", "RATE = 3", "rules.py")
     edit(job, "    def add", "    def reset(self): pass\n    def add", "rules.py")
+    edit(job, "self.counts[n] = n", "super().__init__(); self.counts[n] = n", "rules.py")
     edit(job, "lambda k: k", "lambda k: k + n")
     job.debug("retry")
     assert job.last_line() == "[2, 6] 3 6 {1: 1, 2: 2} True"

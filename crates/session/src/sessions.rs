@@ -166,11 +166,11 @@ impl Sessions {
         let runs = self.runs_of(session)?;
         // Held to the end, so that nobody starts the session meanwhile.
         let vacancy = Vacancy::find(&self.folder(session)).doing("check on the session")?;
-        if vacancy.is_none()
-            || session.status.state.is_live()
-            || runs.iter().any(|run| run.status.state.is_live())
-        {
+        if vacancy.is_none() || session.status.state.is_live() {
             return Err(Error::wrong_state("remove", session));
+        }
+        if let Some(run) = runs.iter().find(|run| run.status.state.is_live()) {
+            return Err(Error::wrong_state("remove", run));
         }
         if !self.leftovers(session).is_empty() {
             return Err(Error::Leftovers(session.id.clone()));

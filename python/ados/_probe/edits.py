@@ -11,6 +11,7 @@ from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType
 
 from .compiled import essence
+from .patch import OTHER_VARIABLES, LeftBehind
 from .plan import Plan, imported_module
 from .revision import Revision, compile_module, running_frame
 from .scope import nested_code
@@ -47,7 +48,7 @@ def load(marked: object, callers: Collection[CodeType], failed: Collection[CodeT
             return []
         # Else a closure that nobody holds could stand in the way.
         gc.collect()
-        loading = _Loading(edited, undoing, callers, failed)
+        loading = _Loading(edited, undoing, marked, callers, failed)
         kind = _kind(marked)
         loading.run()
         if _kind(marked) != kind:
@@ -65,12 +66,14 @@ class _Loading:
         self,
         edited: dict[Source, bytes],
         undoing: ExitStack,
+        marked: object,
         callers: Collection[CodeType],
         failed: Collection[CodeType],
     ) -> None:
         self.revisions: list[tuple[Source, Revision]] = []
         self._trees = {source: ast.parse(text, source.path) for source, text in edited.items()}
         self._undoing = undoing
+        self._marked = marked
         self._failed = {code.co_name for code in failed}
         # In a recursion the calls further out are done with what failed, or will stop in turn.
         self._callers = [code for code in callers if not any(_is_same(code, f) for f in failed)]
@@ -132,17 +135,20 @@ class _Loading:
         for name in plan.to_remove:
             revision.remove(name)
         revision.run()
-        # The closures of the failed call go with it.
-        stuck = {
-            left.name: left.why
-            for left in revision.patch.left_behind
-            if left.name.partition(".<locals>")[0].rpartition(".")[2] not in self._failed
-            or "<locals>" not in left.name
-        }
-        _refuse([_at(source, None, f"`{name}`: {why}") for name, why in stuck.items()])
+        stuck = filter(self._is_still_needed, revision.patch.left_behind)
+        _refuse([_at(source, None, f"`{left.name}`: {left.why}") for left in stuck])
         before = revision.before
         renewed = revision.assigned & before.keys() & namespace.keys()
         return {(source.name, name) for name in renewed if namespace[name] is not before[name]}
+
+    def _is_still_needed(self, left: LeftBehind) -> bool:
+        old = left.old()
+        maker, is_closure, _ = left.name.partition(".<locals>")
+        if is_closure and old is not self._marked:
+            # The closures of the failed call go with it.
+            return maker.rpartition(".")[2] not in self._failed
+        # A method that has gained or lost `super()` has been replaced in its class.
+        return old is self._marked or left.why != OTHER_VARIABLES
 
 
 def _importers(owner: Source, names: set[tuple[str, str]]) -> Iterator[Source]:
@@ -178,7 +184,7 @@ def _kind(function: object) -> int | None:
 
 
 def _at(source: Source, line: int | None, why: str) -> str:
-    place = os.path.relpath(source.path)
+    place = os.path.abspath(source.path)
     return f"{place}: {why}" if line is None else f"{place}:{line}: {why}"
 
 

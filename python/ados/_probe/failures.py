@@ -22,7 +22,7 @@ def report(error: BaseException, test: str | None, may_hold: bool) -> None:
     global _taken
     ends_program = test is None and error is getattr(sys, "last_value", None)
     is_wanted = ends_program or _taken < _MOST_SNAPSHOTS
-    may_hold = may_hold and watch.HOLDS and not is_released() and not _is_question()
+    may_hold = may_hold and watch.HOLDS and not watch.is_released() and not _is_question()
     if not (is_wanted or may_hold):
         return
     own, *causes = frames.strands_of(error)
@@ -46,10 +46,6 @@ def report(error: BaseException, test: str | None, may_hold: bool) -> None:
         message = message if test is None else f"{test}: {message}"
         if task is None or not task.hold(message):
             watch.load("holding").hold("crash", message, own.stack, causes)
-
-
-def is_released() -> bool:
-    return os.path.exists(os.path.join(watch.FOLDER, "released"))
 
 
 def _save_those_of_children(test: str | None) -> None:

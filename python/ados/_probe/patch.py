@@ -28,6 +28,7 @@ _CODE_HOLDERS = (type, FunctionType, types.ModuleType)
 _DEEPEST_TIE = 4
 _WIDEST_SEARCH = 10_000
 _MISSING = object()
+OTHER_VARIABLES = "it now uses other variables of what encloses it, or `super()`"
 
 
 class LeftBehind(NamedTuple):
@@ -150,7 +151,7 @@ class Patch:
         if code is None:
             self._leave(old, name, "several functions have that name")
         elif code.co_freevars != old.__code__.co_freevars:
-            self._leave(old, name, "it now uses other variables of what encloses it")
+            self._leave(old, name, OTHER_VARIABLES)
         elif id(code) in fresh and "<locals>" not in name:
             self._copy_function(old, fresh[id(code)])
         else:

@@ -33,9 +33,7 @@ _MARK = "_ados_recovers"
 
 def is_listening() -> bool:
     in_session = bool(os.environ.get("ADOS_KEEPER")) and not os.environ.get("ADOS_NO_RECOVER")
-    # Once a hold has run out, nobody is there.
-    is_released = in_session and os.path.exists(os.path.join(watch.FOLDER, "released"))
-    return (in_session and not is_released) or registry.dial is not None
+    return (in_session and not watch.is_released()) or registry.dial is not None
 
 
 _STARTED_LISTENING = is_listening()

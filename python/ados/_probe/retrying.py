@@ -104,7 +104,9 @@ class Failure:
 
     async def _hold(self, waiter: Waiter) -> Answer | None:
         call, message = self._call, frames.headline(self._error)
-        note("\n".join([f"{self._name} raised, and is held", self._traceback, *self.cautions()]))
+        session = os.environ.get("ADOS_SESSION", "ID")
+        title = f"{self._name} raised; mend it, and `ados debug retry {session}` calls it again"
+        note("\n".join([title, self._traceback, *self.cautions()]))
         if watch.FOLDER:
             strands = [Strand(threading.current_thread().name, self._stack), *self._causes]
             watch.quietly(lambda: snapshot.save(snapshot.encode(snapshot.take(message, strands))))

@@ -113,7 +113,7 @@ class Tracer:
         message = self._breakpoint_message(frame) or self._step_message(frame)
         if message is None or frames.is_probe(frame) or _is_describing(frame):
             return
-        if watch.load("failures").is_released():
+        if watch.is_released():
             self._breakpoints.clear()
             self._steps.clear()
             self._update()

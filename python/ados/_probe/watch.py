@@ -49,6 +49,11 @@ def load(name: str) -> Any:
     return sys.modules[name]
 
 
+def is_released() -> bool:
+    """Whether nothing more is to be held: a hold has run out, or someone has said so."""
+    return os.path.exists(os.path.join(FOLDER, "released"))
+
+
 def quietly(action: Callable[..., object], *arguments: object) -> None:
     """A fault of the probe's must not become the program's."""
     try:  # noqa: SIM105

@@ -11,7 +11,7 @@ use crate::arguments::{self, CommandArguments};
 use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::progress::{Approval, Progress};
-use crate::watching::arguments::function_name;
+use crate::watching::arguments::{function_name, warn_of_unknown_modules};
 use crate::{detaching, log_file, working};
 
 const EXIT_STATUS: &str = "\
@@ -153,6 +153,7 @@ impl Args {
         earlier: Option<Watch>,
         context: &Context,
     ) -> Result<Watch> {
+        warn_of_unknown_modules(&self.recover, context);
         let earlier = earlier.as_ref().or(from.map(|session| &session.watch));
         let marked = earlier.iter().flat_map(|watch| &watch.recover).chain(&self.recover);
         let (recover, hold_time) = (marked.cloned().collect(), context.config()?.hold_time());

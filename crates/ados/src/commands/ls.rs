@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use ados_store::{Filter, Session};
+use ados_store::{Filter, Kind, Session};
 use jiff::Timestamp;
 
 use crate::context::Context;
@@ -21,7 +21,16 @@ pub(crate) struct Args {
 
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let project = (!args.all).then(|| context.project.root());
-    let listed = context.sessions()?.list(Filter { project, most: Some(args.limit) })?;
+    let mut listed = Vec::new();
+    for session in context.sessions()?.list(Filter { project, most: Some(args.limit) })? {
+        // The job of a repair that found no fix is still waiting for someone.
+        let runs = match session.kind == Kind::Repair && session.status.state.has_ended() {
+            true => context.sessions()?.runs_of(&session)?,
+            false => Vec::new(),
+        };
+        listed.extend(runs.into_iter().filter(|run| run.status.state.is_live()));
+        listed.push(session);
+    }
     let listed = listed.iter().zip(context.sessions()?.need_input(&listed));
     if context.json {
         output::json(

@@ -1,6 +1,7 @@
 //! The flags that say how a run is watched.
 
 use std::fs;
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ados_store::{Breakpoint, Watch};
@@ -9,6 +10,7 @@ use ados_workspace::Locator;
 use crate::arguments;
 use crate::context::Context;
 use crate::error::{CliError, Result};
+use crate::output;
 
 #[derive(clap::Args)]
 pub(crate) struct WatchArguments {
@@ -28,6 +30,7 @@ pub(crate) struct WatchArguments {
 
 impl WatchArguments {
     pub(crate) fn resolve(self, context: &Context) -> Result<Watch> {
+        warn_of_unknown_modules(&self.recover, context);
         let breakpoints = self.breakpoints.iter().map(|text| breakpoint(text, context));
         Ok(Watch {
             record: false,
@@ -67,6 +70,24 @@ pub(crate) fn breakpoint(text: &str, context: &Context) -> Result<Breakpoint> {
             .with_hint(format!("its last is {lines}")));
     }
     Ok(Breakpoint { file, line, condition: condition.map(|text| text.trim().into()) })
+}
+
+/// A misspelt module marks nothing, which would otherwise show only when the job has died.
+pub(crate) fn warn_of_unknown_modules(functions: &[String], context: &Context) {
+    for (module, _) in functions.iter().filter_map(|name| name.split_once(':')) {
+        let path = module.replace('.', "/");
+        let names = [format!("{path}.py"), format!("{path}/__init__.py"), path];
+        let is_its_file = |file: &PathBuf| names.iter().any(|name| file.ends_with(name));
+        if module != "__main__"
+            && !Locator::new(&context.project, &context.cwd).files().iter().any(is_its_file)
+        {
+            output::note(format_args!(
+                "warning: this project has no {}; unless `{module}` is imported from elsewhere, \
+                 --recover marks nothing",
+                names[0]
+            ));
+        }
+    }
 }
 
 pub(crate) fn function_name(text: &str) -> Result<String, String> {

@@ -129,7 +129,8 @@ fn with_no_fix_the_job_stays_held_for_its_user() {
     assert!(sandbox.ados(&["show", "last"]).stdout.contains(&format!("ados debug retry {job}")));
 
     sandbox.write("job.py", sandbox.read("job.py").replace("n - 3", "n - 4"));
-    sandbox.ados(&["debug", "retry", job]).success();
+    assert_has(&sandbox.json(&["ls"])[0], json!({"id": job, "reason": "crash"}));
+    sandbox.ados(&["debug", "retry", "last"]).success();
     assert_has(&sandbox.wait(job, &[]), json!({"state": "completed"}));
     assert_eq!(sandbox.read("starts"), "x");
 }

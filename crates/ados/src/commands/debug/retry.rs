@@ -3,6 +3,7 @@ use std::time::Duration;
 
 use ados_debug::Answer;
 
+use super::proceed::report_next;
 use super::target::{Target, attach};
 use crate::arguments;
 use crate::context::Context;
@@ -23,7 +24,7 @@ pub(super) struct Args {
 }
 
 pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
-    let (mut stopped, _) = attach(&args.target, context)?;
+    let (mut stopped, stops) = attach(&args.target, context)?;
     if stopped.failed_call()?.is_none() {
         let message =
             format!("stop {} is not at the failure of a marked function", stopped.stop.id);
@@ -32,5 +33,10 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         ));
     }
     let ran = stopped.answer(Answer::Retry, args.timeout)?;
-    stop::print_answer(context, &stopped.stop, &ran, None)
+    match args.target.session(context)?.filter(|_| ran.next_stop.is_some()) {
+        Some(session) => {
+            report_next(&session, (&stopped.stop, &stops), ran, Duration::ZERO, context)
+        }
+        None => stop::print_answer(context, &stopped.stop, &ran, None),
+    }
 }

@@ -43,7 +43,13 @@ pub(super) struct Patience {
 impl Target {
     /// `None` for a listener's address.
     pub(super) fn session(&self, context: &Context) -> Result<Option<Session>> {
-        Remote::parse(&self.id, None).is_none().then(|| context.session(&self.id)).transpose()
+        Remote::parse(&self.id, None).is_none().then(|| self.local_session(context)).transpose()
+    }
+
+    /// A repair stands for the job that it holds.
+    fn local_session(&self, context: &Context) -> Result<Session> {
+        let session = context.session(&self.id)?;
+        Ok(ados_repair::live_job(context.sessions()?, &session)?.unwrap_or(session))
     }
 }
 
@@ -57,7 +63,7 @@ pub(super) fn attach(target: &Target, context: &Context) -> Result<(Stopped, Vec
             (remote.stops()?, error.with_hint("try again once a program has given an order"))
         }
         None => {
-            let session = context.session(&target.id)?;
+            let session = target.local_session(context)?;
             if session.status.reason == Some(Reason::User) {
                 let id = &session.id;
                 return Err(CliError::new(format!(
