@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use ados_repair::propose::is_well_known;
 use ados_tools::Policy;
 
 use crate::config::ProjectConfig;
@@ -19,7 +20,7 @@ pub(crate) fn of(root: &Path, context: &Context) -> Result<Policy> {
     lists.own_files = vec![context.home()?.path().into()];
     lists.own_files.extend(context.usual_config.clone());
     lists.own_files.extend(context.config_path().and_then(|it| std::path::absolute(it).ok()));
-    Policy::new(root, lists).map_err(|error| {
+    Policy::new(root, lists).map(|policy| policy.knowing(is_well_known)).map_err(|error| {
         CliError::new(error.to_string())
             .with_hint("correct the config; docs/safety.md has examples")
     })

@@ -6,14 +6,13 @@
 
 mod conversation;
 pub mod orders;
-pub mod packages;
 mod policy;
 pub mod sandbox;
 mod secrets;
 mod toolbox;
 
 pub use conversation::{Answer, Conversation, Entry, Next};
-pub use policy::{BadPolicy, Policy, PolicyConfig, Ruling};
+pub use policy::{BadPolicy, Policy, PolicyConfig, Registry, Ruling};
 pub use sandbox::Sandbox;
 pub use secrets::{is_private, redactor};
 pub use toolbox::{Called, Tool, Toolbox, condense};

@@ -6,7 +6,7 @@ use ados_testkit::model_server::{ModelServer, Response};
 use ados_testkit::require;
 use serde_json::{Value, json};
 
-use crate::sandbox::{ADOS, Ran, Sandbox, assert_has, without_terminal};
+use crate::sandbox::{ADOS, Ran, Sandbox, assert_has, send_signal, without_terminal};
 use crate::tmux::Tmux;
 
 const DOUBLE: &str =
@@ -113,6 +113,20 @@ fn without_yes_code_waits_for_approve_or_reject() {
     sandbox.ados(&["approve", "job"]).success();
     until(&sandbox, "completed", None);
     assert!(log(&sandbox).contains("got 42") && !sandbox.project().join("touched").exists());
+}
+
+#[test]
+fn when_the_agent_dies_its_orders_wait_for_a_person() {
+    require!("python3", "git", "pgrep");
+    let (sandbox, server) = project(DOUBLE, [Response::Silence]);
+    let id = run(&sandbox, &["--detach"]).success().stdout;
+    server.wait_for_requests(1);
+    let pattern = format!("^ados answer-orders --agent {}", id.trim());
+    let agent = Ran::of(sandbox.command("pgrep").args(["-f", &pattern])).success().json();
+    send_signal(&agent, rustix::process::Signal::KILL);
+    until(&sandbox, "paused", Some("order"));
+    sandbox.ados(&["debug", "answer", "job", "--result", "42"]).success();
+    until(&sandbox, "completed", None);
 }
 
 #[test]

@@ -3,8 +3,8 @@
 
 use super::Ruling;
 use super::judge::Judge;
+use super::packages::{self, Registry};
 use super::shell::Word;
-use crate::packages::{self, Registry};
 
 /// The commands that fetch the packages which they name.
 const INSTALLERS: &[(Registry, &str)] = &[
@@ -112,7 +112,12 @@ impl Judge<'_> {
             let mut folders = cwd.ancestors().take_while(|f| f.starts_with(&self.policy.root));
             self.policy.packages.iter().any(|listed| registry.is_same(listed, name))
                 || (self.policy.is_well_known)(registry, name)
-                || folders.any(|folder| packages::is_declared(registry, name, folder))
+                || folders.any(|folder| {
+                    // `npx tsc` runs the project's own copy.
+                    let is_there = registry == Registry::Npm
+                        && folder.join("node_modules/.bin").join(name).is_file();
+                    is_there || packages::is_declared(registry, name, folder)
+                })
         })
     }
 }

@@ -50,7 +50,12 @@ impl<'a> Judge<'a> {
         let mut outer = vec![self.cwd.clone()];
         for step in &script.steps {
             ruling = ruling.max(match step {
-                Step::Command { words, is_piped_into } => self.simple(words, *is_piped_into),
+                Step::Command { words, input: Some(text), .. } if takes_code(words) => {
+                    self.simple(&[words[0].clone(), Word::literal("-c"), text.clone()], false)
+                }
+                Step::Command { words, is_piped_into, input } => {
+                    self.simple(words, *is_piped_into || input.is_some())
+                }
                 Step::Writes(target) if target.text == "/dev/null" => Ruling::Run,
                 Step::Writes(target) => self.write(target),
                 Step::Reads(source) => self.read(source),
@@ -217,4 +222,13 @@ impl<'a> Judge<'a> {
             _ => Some(found),
         }
     }
+}
+
+/// Whether the command runs its input, as `python -` does.
+fn takes_code(words: &[Word]) -> bool {
+    words.split_first().is_some_and(|(program, arguments)| {
+        let name = programs::name_of(&program.text);
+        (name == "python" || SHELLS.contains(&name))
+            && arguments.iter().all(|word| word.text.starts_with('-'))
+    })
 }

@@ -7,6 +7,7 @@ mod code;
 mod git;
 mod installs;
 mod judge;
+mod packages;
 mod paths;
 mod programs;
 mod reads;
@@ -21,8 +22,8 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
 
 use crate::Sandbox;
-use crate::packages::Registry;
 use judge::Judge;
+pub use packages::Registry;
 pub(crate) use paths::resolve;
 use programs::Pattern;
 
@@ -117,12 +118,12 @@ impl Policy {
             own_files: config.own_files.iter().map(|path| resolve(path)).collect(),
             sandbox: Sandbox::new(&root, &config),
             packages: config.packages,
-            is_well_known: crate::packages::is_well_known,
+            is_well_known: |_, _| false,
             root,
         })
     }
 
-    /// With this test of whether a package is well known.
+    /// With this test of whether a package is well known. Until then none is.
     pub fn knowing(self, is_well_known: fn(Registry, &str) -> bool) -> Self {
         Self { is_well_known, ..self }
     }

@@ -81,7 +81,7 @@ const WRAPPERS: &[(&str, &[&str], usize)] = &[
     ("busybox", &[], 0),
     ("command", &[], 0),
     ("conda run", &["-n", "-p"], 0),
-    ("env", &["-u", "-C"], 0),
+    ("env", &["-u"], 0),
     ("exec", &["-a"], 0),
     ("flock", &["-w"], 1),
     ("ionice", &["-c", "-n"], 0),
@@ -115,9 +115,20 @@ pub(super) fn unwrap(name: &str, arguments: &[Word]) -> Option<Vec<Word>> {
         if word.text.starts_with("--with") || (name == "command" && word.sets("vV", "")) {
             return None;
         }
+        if name == "env" && word.sets("C", "chdir") {
+            return Some(vec![Word::unknown("env -C")]);
+        }
         rest = rest.get(1 + usize::from(valued.contains(&word.text.as_str()))..)?;
     }
     let mut inner = rest.get(operands..)?.to_vec();
+    // Some take shell text, as `watch 'make test'` and `flock FILE -c 'make test'` do.
+    if let Some(text) = inner
+        .iter()
+        .find(|word| word.text != "-c")
+        .filter(|word| word.text.contains(' ') && matches!(name, "env" | "flock" | "watch"))
+    {
+        inner = vec![Word::literal("sh"), Word::literal("-c"), text.clone()];
+    }
     if name == "xargs" && !inner.is_empty() {
         inner.push(Word::unknown("the input of xargs"));
     }

@@ -19,6 +19,8 @@ pub(super) enum Step {
     Command {
         words: Vec<Word>,
         is_piped_into: bool,
+        /// Its here-document or here-string.
+        input: Option<Word>,
     },
     Writes(Word),
     Reads(Word),
@@ -127,11 +129,11 @@ impl<'a> Walk<'a> {
         parts.extend(node.children_by_field_name("argument", &mut node.walk()));
         // The grammar files the arguments that follow a redirection under it, and it may file the
         // redirection under the whole list that this command ends.
-        let mut has_input = is_piped_into;
+        let mut input = None;
         let mut statement = node;
         loop {
             for redirect in statement.children_by_field_name("redirect", &mut statement.walk()) {
-                has_input |= redirect.kind() != "file_redirect";
+                input = self.here_text(redirect).or(input);
                 let mut cursor = redirect.walk();
                 parts.extend(redirect.children_by_field_name("destination", &mut cursor).skip(1));
                 parts.extend(redirect.children_by_field_name("argument", &mut cursor));
@@ -151,7 +153,19 @@ impl<'a> Walk<'a> {
         if words.first().is_some_and(|name| self.functions.contains(&name.text.as_str())) {
             self.script.steps.push(Step::Recursion);
         }
-        self.script.steps.push(Step::Command { words, is_piped_into: has_input });
+        self.script.steps.push(Step::Command { words, is_piped_into, input });
+    }
+
+    fn here_text(&self, redirect: Node<'_>) -> Option<Word> {
+        let mut cursor = redirect.walk();
+        let mut parts = redirect.named_children(&mut cursor);
+        match redirect.kind() {
+            "herestring_redirect" => Some(self.word(parts.last()?)),
+            "heredoc_redirect" => {
+                Some(Word::literal(self.source(parts.find(|part| part.kind() == "heredoc_body")?)))
+            }
+            _ => None,
+        }
     }
 
     fn redirect(&mut self, node: Node<'_>) {

@@ -62,6 +62,23 @@ fn a_line_continuation_hides_nothing() {
 }
 
 #[test]
+fn a_here_document_is_code_only_where_it_is_run() {
+    let project = Project::new();
+    let policy = project.policy(PolicyConfig::default());
+    for text in ["cat > notes <<'END'\ngit push\nEND", "python3 - <<END\nprint(1)\nEND"] {
+        assert_eq!(rule(&policy, text), Ruling::Approve, "{text}");
+    }
+    for text in [
+        "bash <<END\ngit push\nEND",
+        "python3 - <<END\nshutil.rmtree('src')\nEND",
+        "cat <<END > .env\nx\nEND",
+        "cat <<END\n$(git push)\nEND",
+    ] {
+        assert!(matches!(rule(&policy, text), Ruling::Refuse(_)), "{text}");
+    }
+}
+
+#[test]
 fn the_config_adds_to_each_list_and_lifts_no_refusal() {
     let project = Project::new();
     let policy = project.policy(PolicyConfig {

@@ -17,6 +17,7 @@ impl Project {
             ("src/util.py", "RATE = 2\n"),
             ("src/credentials.py", "USER = 'shop'\n"),
             ("build/a.o", ""),
+            ("node_modules/.bin/tsc", ""),
             ("build/b.o", ""),
             ("migrations/1.sql", ""),
             (".env", "DB_PASSWORD=plain words here\n"),
@@ -44,6 +45,8 @@ impl Project {
     }
 
     pub(crate) fn policy(&self, config: PolicyConfig) -> Policy {
-        Policy::new(self.root(), config).unwrap()
+        let is_well_known =
+            |_, name: &str| ["requests", "PyYAML", "typescript", "lodash", "serde"].contains(&name);
+        Policy::new(self.root(), config).unwrap().knowing(is_well_known)
     }
 }

@@ -29,6 +29,11 @@ pub(crate) fn distribution(module: &str) -> Option<&'static str> {
     })
 }
 
+pub(crate) fn distributions() -> impl Iterator<Item = &'static str> {
+    table::rows(PACKAGES)
+        .flat_map(|(head, names)| if head == "same" { names } else { head }.split(' '))
+}
+
 pub(crate) fn well_known_packages() -> impl Iterator<Item = &'static str> {
     table::rows(PACKAGES).flat_map(|(_, names)| names.split(' '))
 }

@@ -27,6 +27,7 @@ use ados_diagnose::Error;
 use super::code::{ChangeSet, Files};
 use super::{Failure, Offer, Proposal, ProposeError, Proposer, Source};
 use advice::{Advice, Fix, FixKind};
+pub use packages::is_well_known;
 use scene::Scene;
 
 type SetupRule = fn(&Scene<'_>, &Error) -> Option<Advice>;

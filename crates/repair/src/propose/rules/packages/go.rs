@@ -18,8 +18,10 @@ pub(crate) fn go_module(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     if go::import_path(&scene.files, error).is_some() {
         return None;
     }
-    let is_known =
-        MODULES.split_whitespace().any(|module| format!("{package}/").starts_with(module));
-    let caution = (!is_known).then(|| unknown(package, "pkg.go.dev"));
+    let caution = (!is_known(package)).then(|| unknown(package, "pkg.go.dev"));
     Some(Fix::run(manifest.folder(), &["go", "get", package]).with_caution(caution).into())
+}
+
+pub(super) fn is_known(package: &str) -> bool {
+    MODULES.split_whitespace().any(|module| format!("{package}/").starts_with(module))
 }

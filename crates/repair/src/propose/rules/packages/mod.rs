@@ -5,12 +5,14 @@
 //! could be a squatter's, so it carries a caution.
 
 mod go;
+mod known;
 mod lock;
 mod node;
 mod python;
 mod rust;
 
 pub(super) use go::go_module;
+pub use known::is_well_known;
 pub(super) use lock::stale_lock;
 pub(super) use node::node_package;
 pub(super) use python::{python_environment, python_module, python_version};

@@ -9,7 +9,7 @@ use super::unknown;
 use crate::propose::code::{Files, SourceFile, table};
 use crate::propose::rules::{Advice, Fix, Scene, node, paths, spelling};
 
-const PACKAGES: &str = include_str!("npm.txt");
+pub(super) const PACKAGES: &str = include_str!("npm.txt");
 
 pub(crate) fn node_package(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let files = &scene.files;

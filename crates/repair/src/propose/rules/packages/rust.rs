@@ -9,7 +9,7 @@ use super::unknown;
 use crate::propose::code::{SourceFile, relative, table};
 use crate::propose::rules::{Advice, Fix, FixKind, Scene, rust, spelling};
 
-const CRATES: &str = include_str!("crates.txt");
+pub(super) const CRATES: &str = include_str!("crates.txt");
 
 pub(crate) fn rust_crate(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let (files, (file, line)) = (&scene.files, scene.files.place(error)?);

@@ -1,4 +1,4 @@
-//! Which packages can be installed without asking a person.
+//! The names of packages, and whether a project declares one.
 
 use std::fs;
 use std::path::Path;
@@ -15,13 +15,13 @@ pub enum Registry {
 
 impl Registry {
     /// The name in `requests[socks]>=2` or `@types/node@20`. `None` for a URL or an alias.
-    pub(crate) fn name_in(self, requirement: &str) -> Option<&str> {
+    pub(super) fn name_in(self, requirement: &str) -> Option<&str> {
         let end = requirement.char_indices().skip(1).find(|(_, c)| "@[<>=!~; ".contains(*c));
         let (name, version) = requirement.split_at(end.map_or(requirement.len(), |(at, _)| at));
         (!requirement.contains(':') && !version.contains('/')).then_some(name)
     }
 
-    pub(crate) fn is_same(self, one: &str, other: &str) -> bool {
+    pub fn is_same(self, one: &str, other: &str) -> bool {
         let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
         one == other || (matches!(self, Self::PyPi | Self::Crates) && plain(one) == plain(other))
     }
@@ -44,19 +44,8 @@ impl Registry {
     }
 }
 
-pub fn is_well_known(registry: Registry, name: &str) -> bool {
-    let table = match registry {
-        Registry::PyPi => include_str!("pypi.txt"),
-        Registry::Npm => include_str!("npm.txt"),
-        Registry::Crates => include_str!("crates.txt"),
-        Registry::Go => return name.starts_with("golang.org/x/"),
-        Registry::Gems | Registry::System => return false,
-    };
-    table.split_whitespace().any(|known| registry.is_same(known, name))
-}
-
 /// Whether a manifest in `folder` has an entry for the package: at the start of a line or a string.
-pub(crate) fn is_declared(registry: Registry, name: &str, folder: &Path) -> bool {
+pub(super) fn is_declared(registry: Registry, name: &str, folder: &Path) -> bool {
     let folders = [folder.to_owned(), folder.join("requirements")];
     let manifests = folders.iter().flat_map(fs::read_dir).flatten().flatten().filter(|entry| {
         let path = entry.path();
