@@ -42,7 +42,9 @@ def measure(binary: str, heap: str, folder: str) -> list[str]:
     env = {"PATH": os.defpath, "ADOS_HOME": f"{folder}/state", "PYTHONPATH": str(PACKAGE)}
 
     def ados(*arguments: str) -> str:
-        return subprocess.check_output([binary, *arguments], cwd=folder, env=env, text=True).strip()
+        ran = subprocess.run([binary, *arguments], cwd=folder, env=env, capture_output=True)
+        assert ran.returncode == 0, ran.stderr
+        return ran.stdout.decode().strip()
 
     def evaluate(code: str) -> float:
         return float(ados("debug", "eval", session, code, "--timeout", "5m"))
