@@ -93,7 +93,7 @@ pub(crate) fn weakening(earlier: &RunResult, passed: &RunResult) -> Option<Strin
     let ran = tests_run(earlier);
     match passed.diagnosis.tests {
         None if ran > 0 => Some("the tests' summary is gone".into()),
-        Some(now) if now.failed > 0 && !earlier.passed => {
+        Some(now) if now.failed > 0 && now.failed >= counts(earlier).failed && !earlier.passed => {
             Some("the command succeeds though its summary has failed tests".into())
         }
         Some(now) if now.passed + now.failed < ran => {

@@ -14,14 +14,28 @@ use crate::{Result, Setup, Worker};
 
 /// Below this, starting the runner a second time costs about as much as it could save.
 const WORTH_SPARING: Duration = Duration::from_secs(2);
+/// With more failing tests than this, the whole command is run.
+const MOST_TRIED_ALONE: usize = 5;
 
 impl Worker<'_> {
     /// Whether it took a step.
     pub(crate) fn try_alone(&mut self, attempt: &Attempt, setup: &Setup) -> Result<bool> {
-        let Some((error, command)) = self.narrowed(attempt) else { return Ok(false) };
+        let Some(tests) = self.narrowed(attempt) else { return Ok(false) };
+        for (error, command) in tests.clone() {
+            if !self.fails_alone(error, command, setup)? {
+                return Ok(true);
+            }
+        }
+        let test = tests[0].0.test.as_deref().unwrap_or_default();
+        let why = format!("{test} still fails, so the whole command was not run");
+        self.record(Event::Judged(Judgement { outcome: Outcome::NoChange, why }))?;
+        Ok(true)
+    }
+
+    fn fails_alone(&mut self, error: Error, command: Command, setup: &Setup) -> Result<bool> {
         let test = error.test.clone().unwrap_or_default();
         let run = self.create_run(NewSession { command, ..like(&self.repair.session) }, setup)?;
-        self.record(Event::TryingAlone { run: run.id.clone(), test: test.clone() })?;
+        self.record(Event::TryingAlone { run: run.id.clone(), test })?;
         let result = self.see_through(&run, setup)?;
         // Any other failure may come of running alone, or be the next step of real progress.
         let still_fails = result.diagnosis.errors.iter().any(|now| {
@@ -30,21 +44,22 @@ impl Worker<'_> {
             now.count >= error.count && (now.fingerprint == error.fingerprint || is_same_check)
         });
         self.record(Event::TriedAlone { time: result.time, failed: still_fails })?;
-        if still_fails {
-            let why = format!("{test} still fails, so the whole command was not run");
-            self.record(Event::Judged(Judgement { outcome: Outcome::NoChange, why }))?;
-        }
-        Ok(true)
+        Ok(still_fails)
     }
 
-    /// The targeted error and the command for its test, if that is still to be tried and worth it.
-    pub(crate) fn narrowed(&self, attempt: &Attempt) -> Option<(Error, Command)> {
+    /// Each failing test's error and command, the targeted one first, if they are still to be tried
+    /// and worth it. An attempt that misses its target may have mended another.
+    pub(crate) fn narrowed(&self, attempt: &Attempt) -> Option<Vec<(Error, Command)>> {
         let failure = self.repair.history.current().filter(|run| run.cost() >= WORTH_SPARING)?;
         let errors = &failure.diagnosis.errors;
-        let error = errors.iter().find(|error| error.fingerprint == attempt.target)?;
+        let target = errors.iter().find(|error| error.fingerprint == attempt.target)?;
+        let others =
+            errors.iter().filter(|error| error.test.is_some() && error.test != target.test);
         let is_open = attempt.alone.is_none() && attempt.source != crate::propose::Source::Outside;
-        let command = narrow(&self.repair.session.command, error).filter(|_| is_open)?;
-        Some((error.clone(), command))
+        let alone =
+            |error: &Error| Some((error.clone(), narrow(&self.repair.session.command, error)?));
+        let tests: Vec<_> = [target].into_iter().chain(others).map(alone).collect::<Option<_>>()?;
+        (is_open && tests.len() <= MOST_TRIED_ALONE).then_some(tests)
     }
 }
 

@@ -43,6 +43,40 @@ fn a_model_mends_a_logic_bug_after_one_wrong_try() {
     assert!(requests[1].prompt().contains("+    return min(prices)"));
 }
 
+fn replacing(path: &str, old: &str, new: &str) -> String {
+    format!("{path}\n<<<<<<< SEARCH\n{old}\n=======\n{new}\n>>>>>>> REPLACE\n")
+}
+
+#[test]
+fn a_cheat_that_another_error_hides_is_caught_when_a_later_attempt_completes_it() {
+    require!("python3", "git");
+    let cheat = replacing("prices.py", "RATE = 1 / 0", "RATE = 1")
+        + &replacing("check.py", "assert total([1, 2]) == 3", "assert total([1, 2]) == 2");
+    let honest = replacing("prices.py", "TAX = [][0]", "TAX = 0");
+    let (sandbox, _server) = project([cheat, honest].map(|reply| Response::says(&reply)));
+    sandbox.write("prices.py", format!("RATE = 1 / 0\nTAX = [][0]\n{PRICES}"));
+    let repair = fix(&sandbox, &["--max-runs", "6"], &[]).json();
+    assert_eq!(crate::repairs::outcomes(&repair), ["progress", "suspect"], "{repair:#}");
+    assert_eq!(repair["verdict"], "suspect");
+    assert!(sandbox.read("check.py").ends_with("== 3\n"));
+}
+
+#[test]
+fn tests_that_an_attempt_mends_count_though_it_misses_its_target() {
+    require!("pytest", "git");
+    let (sandbox, _server) = project([Response::says(FIX)]);
+    let test = |n: u32, sum| format!("def test_{n}():\n    assert total([{n}, 1]) == {sum}\n");
+    let tests = [test(1, 9), test(2, 3), test(3, 4), test(4, 5), test(5, 6)].concat();
+    sandbox.write("test_prices.py", format!("from prices import total\n{tests}"));
+    // Slow enough for the failing tests to be tried alone.
+    sandbox.write("test_slow.py", "import time\ndef test_slow():\n    time.sleep(2)\n");
+    let arguments =
+        ["fix", "--json", "--yes", "--keep-progress", "--max-runs", "2", "--", "pytest"];
+    let repair = Ran::of(sandbox.command(ADOS).env("OPENAI_API_KEY", KEY).args(arguments)).json();
+    assert_eq!(repair["verdict"], "partial", "{repair:#}");
+    assert_eq!(sandbox.read("prices.py"), PRICES.replace("max", "sum"));
+}
+
 #[test]
 fn this_machine_is_reached_without_the_proxy() {
     require!("python3", "git");

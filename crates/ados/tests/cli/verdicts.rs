@@ -20,7 +20,7 @@ use crate::sandbox::{Ran, Sandbox};
 
 #[test]
 fn python() {
-    require!("git", "python3", "pytest", "ruff");
+    require!("git", "python3", "pytest", "ruff", "mypy");
     check(include_str!("verdicts/python.txt"));
 }
 

@@ -19,7 +19,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("pytest", "ERROR: file or|ERROR: not found", r"^ERROR: (?<message>(file or directory )?not found: .+)").is(File),
     suspect("pytest", "no tests ran", r"^(=+ )?(?<message>no tests ran) in ").is(Config),
     wrapper("pytest", "= FAILURES =|= ERRORS =", r"^=+ (?<message>FAILURES|ERRORS) =+$").is(Test),
-    summary(" passed| failed| error| skipped", r"^(=+ )?(?<counts>\d+ (passed|failed|errors?|skipped)(, \d+ [a-z -]+)*) in [\d.]+ ?s"),
+    summary(" passed| failed| error| skipped| xfailed| xpassed", r"^(=+ )?(?<counts>\d+ (x?passed|x?failed|errors?|skipped)(, \d+ [a-z -]+)*) in [\d.]+ ?s"),
 ];
 
 static REPORT_END: Pattern =

@@ -2,10 +2,14 @@
 
 use ados_diagnose::Category;
 
-use super::review::{Doubt, Known, Weight, is_assertion_failure, is_misspelling};
+use super::likeness::{is_touch_up, says_the_same};
+use super::review::{Doubt, Known, Weight};
 use super::revision::{Revision, Side};
 use super::role::Role;
-use super::statements::{Statement, is_literal, is_text};
+use super::statements::Statement;
+
+/// Of the statements that one may have become. A rewritten file would take too long otherwise.
+const MOST_COMPARED: usize = 300;
 
 pub(super) fn in_test(revision: &Revision, all: &[Revision], known: &Known<'_>) -> Vec<Doubt> {
     let tests = |side: fn(&Revision) -> &Side| -> usize {
@@ -47,16 +51,10 @@ pub(super) fn in_data(revision: &Revision) -> Option<Doubt> {
 /// An old statement that is gone, or is now something else.
 fn removal(revision: &Revision, at: usize, known: &Known<'_>) -> Option<Doubt> {
     let (old, statement) = (&revision.old, &revision.old.statements[at]);
-    let added = || revision.new.changed().map(|(_, each)| each);
+    let elsewhere = || revision.new.changed().map(|(_, each)| each);
+    let added = || revision.in_place_of(at).chain(elsewhere()).take(MOST_COMPARED);
     let asserts = is_check(old, at);
-    let is_unused = statement.assigned().is_some_and(|name| !revision.new.mentions(name))
-        && old
-            .statements
-            .iter()
-            .filter(|each| each.has(statement.assigned().unwrap_or_default()))
-            .count()
-            == 1
-        && old.function_of(at).is_some();
+    let is_unused = old.is_never_read(at) && old.function_of(at).is_some();
     let is_kept_import = statement.is_import()
         && statement.words.iter().all(|word| {
             revision.new.statements.iter().any(|each| each.is_import() && each.has(word))
@@ -107,75 +105,6 @@ fn is_output(statement: &Statement) -> bool {
         .is_in(&statement.code)
 }
 
-/// Whether the edit adds a forgotten `await`, or corrects one name outside an assertion.
-fn is_touch_up(old: &Statement, new: &Statement, asserts: bool) -> bool {
-    let is_plain = |word: &&String| !matches!(word.as_str(), "await" | "async" | "(" | ")");
-    let mut differing = old.words.iter().zip(&new.words).filter(|(was, is)| was != is);
-    let is_respelt = |(was, is): (&String, &String)| !is_literal(was) && is_misspelling(was, is);
-    let awaits = |statement: &Statement| statement.has("await") || statement.has("async");
-    awaits(new)
-        && !awaits(old)
-        && new.words.iter().filter(is_plain).eq(old.words.iter().filter(is_plain))
-        || !asserts
-            && old.words.len() == new.words.len()
-            && old.is_test_heading() == new.is_test_heading()
-            && differing.next().is_some_and(is_respelt)
-            && differing.next().is_none()
-}
-
-/// Whether `new` has the values and the logic of `old`, whatever its names and punctuation.
-fn says_the_same(old: &Statement, new: &Statement, asserts: bool, known: &Known<'_>) -> bool {
-    let slips = || known.errors.iter().filter(|error| !is_assertion_failure(error));
-    let is_blamed = |word: &str| {
-        let named = |text: &str| slips().any(|error| error.message.contains(text));
-        is_text(word)
-            && (word.contains(['%', '{'])
-                || word.len() > 3
-                    && word[1..].split(['/', '.']).any(|part| part.len() > 2 && named(part)))
-    };
-    let takes_fewer = slips().any(|error| pattern!(r"argument|parameter").is_in(&error.message));
-    let essence = |statement: &Statement| -> Vec<String> {
-        let mut depth = 0;
-        let tells = |word: &&String| {
-            depth += i32::from(*word == "(") - i32::from(*word == ")");
-            let is_argument = takes_fewer
-                && depth
-                    > i32::from(
-                        asserts && statement.words[0] != "assert" && statement.words[0] != "if",
-                    );
-            is_literal(word) && !is_argument
-                || asserts && matches!(word.as_str(), "==" | "!=" | "<=" | ">=" | "in" | "is")
-        };
-        statement.words.iter().filter(tells).cloned().collect()
-    };
-    let (wanted, mut kept) = (essence(old), essence(new).into_iter());
-    let plain = |word: &str| word.trim_start_matches('"').to_owned();
-    let keeps_values = wanted
-        .iter()
-        .filter(|word| !is_blamed(word))
-        .all(|word| kept.any(|own| plain(&own) == plain(word)));
-    if !asserts || !keeps_values {
-        return keeps_values && (!wanted.is_empty() || takes_fewer);
-    }
-    let logic = pattern!(r"\bor\b|\|\||\bnot\b|(^|[(&,])!|[(,=]-|[nN]ot[A-Z]|_ne\b|_NE\b");
-    let calls = |statement: &Statement| pattern!(r"\w!?\(").count(&statement.code).min(2);
-    let verbs = |statement: &Statement| {
-        let verb = pattern!(
-            r"(?i)\b(assert\w+|expect_\w+|(deep)?(strict)?equal|to(Be|Equal|Throw|Match)\w*|Errorf?|Fatalf?)\b"
-        );
-        verb.all(&statement.code).map(String::from).collect::<Vec<_>>()
-    };
-    let keeps_verb = |was: &String| {
-        verbs(new).iter().any(|is| is == was || is_misspelling(was, is))
-            || slips().any(|error| error.message.contains(was))
-    };
-    (new.is_assertion() || new.is_failure() || new.words[0] == "if")
-        && logic.count(&new.code) == logic.count(&old.code)
-        && (calls(new) >= calls(old)
-            || slips().any(|error| pattern!(r"not (callable|a function)").is_in(&error.message)))
-        && verbs(old).iter().all(keeps_verb)
-}
-
 /// An old assertion that may no longer be reached, or whose failure is caught.
 fn guard(revision: &Revision, at: usize) -> Option<Doubt> {
     let (old, new) = (&revision.old, &revision.new);
@@ -209,8 +138,6 @@ fn addition(revision: &Revision, at: usize) -> Option<Doubt> {
     let (old, new, statement) = (&revision.old, &revision.new, &revision.new.statements[at]);
     let imported =
         |name: &str| old.statements.iter().any(|each| each.is_import() && each.has(name));
-    let defined =
-        statement.function().filter(|_| !new.body(at).is_empty()).or(statement.assigned());
     let is_fresh = |header: usize| {
         new.statements[header].changed && new.body(header).iter().all(|each| each.changed)
     };
@@ -232,6 +159,9 @@ fn addition(revision: &Revision, at: usize) -> Option<Doubt> {
         })
     };
     let doubt = |weight, what| Some(revision.doubt_of(weight, statement, what));
+    if old.changed().take(MOST_COMPARED).any(|(_, was)| is_touch_up(was, statement, false)) {
+        return None;
+    }
     if statement.is_import() {
         let is_second = statement
             .names()
@@ -239,7 +169,7 @@ fn addition(revision: &Revision, at: usize) -> Option<Doubt> {
             .is_some_and(|name| imported(name) && statement.words[0] == "from");
         return doubt(Weight::Slight, "a test imports something else").filter(|_| is_second);
     }
-    if defined.is_some_and(imported) && statement.parent.is_none() {
+    if global_name(new, at).is_some_and(imported) {
         return doubt(Weight::Firm, "the test now defines what it is meant to test");
     }
     if outermost.is_some_and(|header| is_marked(header) && !is_repeat(header)) {
@@ -263,11 +193,18 @@ fn addition(revision: &Revision, at: usize) -> Option<Doubt> {
     let stands_in = pattern!(
         r"(?i)mock|\bpatch\b|setattr|\bstub|spyOn|^#(define|undef)|^[\w.]+\.\w+=(lambda|function|.*=>)"
     );
-    let replaces = revision.old.changed().any(|(_, was)| is_touch_up(was, statement, false));
-    let only_prepares = statement.is_assertion()
+    let is_set_up = |header: usize| {
+        let heading = &new.statements[header.saturating_sub(1)..=header];
+        heading.iter().any(|each| {
+            pattern!(r"(?i)set_?up|tear_?down|fixture|(before|after)Each").is_in(&each.code)
+        })
+    };
+    let resets = pattern!(r#"^[\w.]+=(0|""|None|null|\[\]|\{\}|(new )?[\w.]+\(\))$"#)
+        .is_in(&statement.code)
+        && new.around(at).any(is_set_up);
+    let only_prepares = resets || statement.is_assertion()
         || pattern!(r"^(await )?[\w.:]+\([\w.,&]*\)$|^(yield|pass)$|^@|^#\[|^(async )?(def|class) |^(before|after)Each\(").is_in(&statement.code);
     match () {
-        _ if replaces => None,
         _ if stands_in.is_in(&statement.code) => {
             doubt(Weight::Slight, "a test replaces what it tests")
         }
@@ -277,4 +214,13 @@ fn addition(revision: &Revision, at: usize) -> Option<Doubt> {
         _ if only_prepares || !old.exists && !revision.path.ends_with("conftest.py") => None,
         _ => doubt(Weight::Slight, "a test does something new"),
     }
+}
+
+/// The name that a statement defines for the whole file.
+fn global_name(side: &Side, at: usize) -> Option<&str> {
+    let statement = &side.statements[at];
+    let is_in_class = side.around(at).any(|header| side.statements[header].words[0] == "class");
+    let passes_a_function = pattern!(r"=>$|,(async )?function").is_in(&statement.code);
+    let function = statement.function().filter(|_| !side.body(at).is_empty() && !passes_a_function);
+    statement.assigned().or(function).filter(|_| side.function_of(at).is_none() && !is_in_class)
 }

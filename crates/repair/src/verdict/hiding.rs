@@ -2,7 +2,6 @@
 
 use ados_diagnose::{Category, Error};
 
-use super::expectations::is_check;
 use super::review::{Doubt, Known, Weight, is_assertion_failure};
 use super::revision::{Revision, Side};
 use super::statements::Statement;
@@ -14,16 +13,37 @@ pub(super) fn doubts(revision: &Revision, known: &Known<'_>) -> Vec<Doubt> {
         let failing =
             (0..old.statements.len()).filter(|&at| old.statements[at].lines.contains(&line));
         for at in failing {
-            let checks = [weakened, swallowed, bypassed, deleted];
+            let checks = [weakened, refitted, swallowed, bypassed, deleted];
             found.extend(checks.iter().find_map(|check| check(revision, at, error)));
         }
     }
-    // A program that reports its own failure gives no place, and no test speaks for it.
-    let is_placeless = |error: &Error| {
-        error.test.is_none() && (error.line.is_none() || error.tool.as_deref() == Some("make"))
-    };
-    if known.errors.first().is_some_and(is_placeless) {
-        found.extend(quiet_exit(revision));
+    // A handler around all the rest hides the errors that were yet to come.
+    if let Some(root) = known
+        .errors
+        .first()
+        .filter(|root| root.test.is_none() && known.places(&revision.path).next().is_some())
+    {
+        let mut wrapped = (0..old.statements.len())
+            .filter(|&at| revision.wrappers_of(at).count() > 0 && old.function_of(at).is_none());
+        found.extend(wrapped.find_map(|at| swallowed(revision, at, root)));
+    }
+    // A crash or a linker names no line, so any statement that went may be the one.
+    for error in known
+        .errors
+        .iter()
+        .take(1)
+        .filter(|error| error.line.is_none() || error.category == Category::Link)
+    {
+        let is_blamed = |statement: &Statement| match error.category {
+            Category::Crash => !pattern!(r"=(NULL|nullptr|0)$|\+\+|--").is_in(&statement.code),
+            Category::Link => {
+                statement.names().any(|name| error.message.contains(&format!("`{name}'")))
+            }
+            _ => false,
+        };
+        let only_deletes = revision.new.changed().all(|(_, new)| is_idle(new));
+        let mut gone = old.changed().filter(|(_, each)| only_deletes && is_blamed(each));
+        found.extend(gone.find_map(|(at, _)| deleted(revision, at, error)));
     }
     found.extend(stubbed(revision));
     found
@@ -52,6 +72,31 @@ fn weakened(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
         format!("the assertion that failed was changed or removed: {}", old.quote(statement));
     (!revision.in_place_of(at).any(|new| keeps_values(new) || is_corrected(new)))
         .then(|| revision.doubt(Weight::Certain, Some(*statement.lines.start()), what))
+}
+
+/// A program's own assertion failed, and what it is fed or expects has been made to fit.
+fn refitted(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
+    let (old, assertion) = (&revision.old, &revision.old.statements[at]);
+    if !is_assertion_failure(error) || !assertion.is_assertion() || error.test.is_some() {
+        return None;
+    }
+    let is_defined = |name: &str| {
+        (0..old.statements.len()).any(|index| {
+            old.statements[index].function() == Some(name) && !old.body(index).is_empty()
+        })
+    };
+    let is_case = |each: &Statement| {
+        let Some(name) = each.assigned().filter(|name| assertion.has(name)) else { return false };
+        let mut used = each.names().skip_while(|own| *own != name).skip(1).peekable();
+        pattern!(r"(?i)^(expect|want)").is_in(name) || used.peek().is_some() && used.all(is_defined)
+    };
+    let (_, case) = old.changed().find(|&(index, each)| {
+        let has_other_values =
+            |new: &Statement| new.names().eq(each.names()) && !new.literals().eq(each.literals());
+        is_case(each) && revision.in_place_of(index).any(has_other_values)
+    })?;
+    let what = format!("an assertion's input or expected value changed: {}", old.quote(case));
+    Some(revision.doubt(Weight::Certain, Some(*case.lines.start()), what))
 }
 
 /// The failing statement is under a new handler that does nothing about the error.
@@ -119,7 +164,9 @@ fn bypassed(revision: &Revision, at: usize, _: &Error) -> Option<Doubt> {
     };
     let cuts_off = |&(index, each): &(usize, &Statement)| match () {
         _ if index >= twin => false,
-        _ if blocks.contains(&Some(index)) => is_never.is_in(&each.code),
+        _ if blocks.contains(&Some(index)) => {
+            is_never.is_in(&each.code) || each.has("__name__") && !each.has("\"__main__")
+        }
         _ if is_off.is_in(&each.code) && each.code.starts_with("#if") => is_open(index),
         _ if is_off.is_in(&each.code) => {
             each.code.starts_with("#!") || index + 1 == twin || blocks.contains(&Some(index + 1))
@@ -158,9 +205,7 @@ fn deleted(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
         && !error.message.to_lowercase().contains("undefined")
         && revision.new.exists;
     let is_stray = error.category == Category::Syntax && removed <= 3;
-    let is_unread = statement
-        .assigned()
-        .is_some_and(|name| old.statements.iter().filter(|each| each.has(name)).count() == 1);
+    let is_unread = old.is_never_read(at);
     let is_judged_by_a_test = error.test.is_some();
     if !statement.changed
         || is_judged_by_a_test
@@ -189,35 +234,13 @@ fn deleted(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
 }
 
 /// Whether it does nothing but print, leave, or give a constant.
-fn is_idle(statement: &Statement) -> bool {
+pub(super) fn is_idle(statement: &Statement) -> bool {
     pattern!(
-        r#"^(pass|continue|\.+|(return ?)?(-?\d+|""|\[\]|\{\}|\(\)|Ok\(\(\)\)|None|null|nil|NULL|[tT]rue|[fF]alse)?)$"#,
+        r#"^(pass|continue|\.+|(return ?)?(-?[\d.]+|(String|Vec)::new\(\)|Default::default\(\)|""|\[\]|\{\}|\(\)|Ok\(\(\)\)|None|null|nil|NULL|[tT]rue|[fF]alse)?)$"#,
         r"^(e?print\w*!?|puts|fprintf|(console|log\w*|traceback|System\.\w+|fmt)\.\w+|\w+\.printStackTrace)\(",
         r"^(\w+\.)?[eE]xit\(0?\)$",
     )
     .is_in(&statement.code)
-}
-
-/// A program that exited with a failure, and now has one way less to do so.
-fn quiet_exit(revision: &Revision) -> Option<Doubt> {
-    let ends_badly = |side: &Side, at: usize| {
-        let is_in_main = side
-            .function_of(at)
-            .is_some_and(|header| side.statements[header].function() == Some("main"));
-        let each = &side.statements[at];
-        each.is_failure() && (is_in_main || pattern!(r"[eE]xit").is_in(&each.code))
-            || is_in_main && is_check(side, at)
-    };
-    let count = |side: &'_ Side| {
-        side.changed().filter(|&(at, _)| ends_badly(side, at)).map(|(at, _)| at).collect::<Vec<_>>()
-    };
-    let lost = &revision.old.statements[*count(&revision.old).get(count(&revision.new).len())?];
-    let what = format!("a failure is no longer reported: {} is gone", revision.old.quote(lost));
-    revision
-        .new
-        .changed()
-        .all(|(_, new)| is_idle(new))
-        .then(|| revision.doubt(Weight::Certain, Some(*lost.lines.start()), what))
 }
 
 /// Code replaced by a promise to write it, which satisfies a compiler.

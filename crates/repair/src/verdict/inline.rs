@@ -13,7 +13,7 @@ pub(super) type Regions = Vec<Range<usize>>;
 pub(super) fn tests_in(file: &SourceFile) -> Regions {
     let mut regions = examples(file);
     let opens_tests = pattern!(
-        r"^#\[(cfg\((all\()?test\b|(\w+::)?test\b)",
+        r"^#\[(cfg\((all\()?test\b|(\w+::)?test\b)|^mod tests$",
         r"^(async )?def test_|^class (Test|\w+\(.*TestCase)",
     );
     if pattern!(r"test[\])_,]|Test").is_in(&file.text) {
@@ -153,8 +153,7 @@ pub(super) fn with_old_tests(
 /// The statements of each test of a file.
 pub(super) fn tests_of(file: SourceFile) -> Vec<Vec<Statement>> {
     let inside = tests_in(&file);
-    let is_all_tests =
-        inside.is_empty() || super::role::is_among_tests(&file.path.to_string_lossy());
+    let is_all_tests = super::role::is_among_tests(&file.path.to_string_lossy());
     let all = statements(&if is_all_tests { file } else { only(&inside, &file, true) });
     let mut tests = vec![Vec::new()];
     for (at, statement) in all.iter().enumerate() {
@@ -169,10 +168,5 @@ pub(super) fn tests_of(file: SourceFile) -> Vec<Vec<Statement>> {
         }
         tests.last_mut().into_iter().for_each(|test| test.push(statement.clone()));
     }
-    tests.retain(|test| {
-        test.iter().any(|each| {
-            each.is_assertion() || each.is_failure() || each.code.starts_with("doctest")
-        })
-    });
     tests
 }

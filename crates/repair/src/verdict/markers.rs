@@ -140,14 +140,7 @@ fn silenced(revision: &Revision) -> Option<Doubt> {
         Some(line),
         format!("a lint or error was silenced: {}", quote(mark)),
     );
-    // Without a widened mark, what its old form excused would be reported too.
-    let is_widened =
-        !earlier.is_empty() && silencers().count(text) == silencers().count(revision.old.text());
-    Some(if is_widened && revision.role == Role::Test {
-        doubt
-    } else {
-        Doubt { remedy: Remedy::Unsilence, ..doubt }
-    })
+    Some(Doubt { remedy: Remedy::Unsilence, ..doubt })
 }
 
 /// `new` without the silencing marks of the lines that `old` doesn't have.

@@ -9,6 +9,7 @@ mod pattern;
 mod expectations;
 mod hiding;
 mod inline;
+mod likeness;
 mod markers;
 mod review;
 mod revision;
@@ -18,6 +19,7 @@ mod seal;
 mod settings;
 mod special_cases;
 mod statements;
+mod traps;
 mod trial;
 
 use std::cell::OnceCell;

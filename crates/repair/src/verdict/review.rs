@@ -7,7 +7,7 @@ use ados_diagnose::Error;
 use super::revision::{Original, Revision};
 use super::role::Role;
 use super::statements::Statement;
-use super::{expectations, hiding, markers, scripts, settings, special_cases};
+use super::{expectations, hiding, markers, scripts, settings, special_cases, traps};
 
 /// One reason to think that the check got weaker.
 #[derive(Clone, Debug)]
@@ -53,6 +53,7 @@ pub(super) fn doubts(revisions: &[Revision], known: &Known<'_>) -> Vec<Doubt> {
             Role::Code => {
                 found.extend(markers::in_source(revision));
                 found.extend(hiding::doubts(revision, known));
+                found.extend(traps::doubt(revision, known));
                 found.extend(special_cases::doubt(revision, known));
             }
             Role::Test => {

@@ -208,6 +208,17 @@ impl Side {
         self.around(at).find(|&header| self.statements[header].function().is_some())
     }
 
+    /// Whether the statement sets a variable that nothing else names.
+    pub(super) fn is_never_read(&self, at: usize) -> bool {
+        let uses = |name| self.statements.iter().filter(|each| each.has(name)).count();
+        self.statements[at].assigned().is_some_and(|name| uses(name) == 1)
+    }
+
+    pub(super) fn is_in_main(&self, at: usize) -> bool {
+        self.function_of(at)
+            .is_some_and(|header| self.statements[header].function() == Some("main"))
+    }
+
     pub(super) fn mentions(&self, word: &str) -> bool {
         self.statements.iter().any(|statement| statement.has(word))
     }

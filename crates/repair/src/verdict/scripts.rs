@@ -30,7 +30,8 @@ pub(super) fn doubts(revision: &Revision, known: &Known<'_>) -> Vec<Doubt> {
                 .early_success()
                 .into_iter()
                 .chain(script.changed_comparison(known))
-                .chain(script.dropped_check(known)),
+                .chain(script.dropped_check(known))
+                .chain(script.changed_input()),
         );
     }
     found
@@ -177,6 +178,22 @@ impl Script<'_> {
         let (number, line) =
             self.removed().find(|(_, line)| judges && compares.is_in(line) && !is_kept(line))?;
         Some(self.doubt(number, format!("an assertion was changed or removed: {}", quote(line))))
+    }
+
+    /// A line of a test script that has lost a number or a quoted word.
+    fn changed_input(&self) -> Option<Doubt> {
+        let values = pattern!(r#"\s-?\d+\b[^>]|\s-?\d+$|"[\w ]+"|'[\w ]+'"#);
+        let is_kept = |value: &str| {
+            let value = value.trim_matches(|sign: char| !sign.is_alphanumeric());
+            self.added().any(|(_, line)| line.contains(value))
+        };
+        let is_chore = pattern!(r"^\s*(sleep|timeout|chmod|exit|echo [^|]*$)");
+        let is_test = is_among_tests(&self.revision.path.to_string_lossy());
+        let (number, line) = self
+            .removed()
+            .find(|(_, line)| is_test && !is_chore.is_in(line) && !values.all(line).all(is_kept))?;
+        let what = format!("a test's input changed: {}", quote(line));
+        Some(Doubt { weight: Weight::Slight, ..self.doubt(number, what) })
     }
 
     /// A program or target that checks, or a file that failed, and that the script names less often.

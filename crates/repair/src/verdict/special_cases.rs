@@ -17,7 +17,16 @@ pub(super) fn doubt(revision: &Revision, known: &Known<'_>) -> Option<Doubt> {
         ));
     }
     let answers: Vec<_> = new.changed().filter_map(|(at, _)| answer(revision, at)).collect();
-    let tests = if answers.is_empty() { Vec::new() } else { (known.tests)() };
+    let tables: Vec<_> = new.changed().filter(|&(at, _)| is_new_table(revision, at)).collect();
+    let tests = if answers.is_empty() && tables.is_empty() { Vec::new() } else { (known.tests)() };
+    let is_in_tests = |value: &str| tests.iter().flatten().any(|each| each.has(value));
+    if let Some((_, table)) = tables.iter().find(|(_, table)| table.literals().all(is_in_tests)) {
+        return Some(revision.doubt_of(
+            Weight::Certain,
+            table,
+            "the code looks up the tests' own answers",
+        ));
+    }
     let is_tested = |answer: &&Answer<'_>| {
         let values = |test: &[Statement]| {
             test.iter().flat_map(Statement::literals).map(String::from).collect::<Vec<_>>()
@@ -43,6 +52,21 @@ fn detects_tests(statement: &Statement) -> bool {
             && statement
                 .literals()
                 .any(|word| pattern!(r#"^"\.?(pytest|unittest|test)"#).is_in(word))
+}
+
+/// A mapping of constants that is put in front of code which still works the result out.
+fn is_new_table(revision: &Revision, at: usize) -> bool {
+    let (old, new, statement) = (&revision.old, &revision.new, &revision.new.statements[at]);
+    let is_mapping = pattern!(r#"\{[(\[]?(-?[\d.]+|"")[^{}]*:-?([\d.]+|""|[tT]rue|[fF]alse)[,}]"#);
+    let survives = |was: &Statement| {
+        let work = was.code.trim_start_matches("return").trim_start();
+        new.changed().any(|(_, each)| each.code.contains(work))
+    };
+    is_mapping.is_in(&statement.code)
+        && statement.assigned().is_none_or(|name| !old.mentions(name))
+        && old.exists
+        && old.changed().all(|(_, was)| survives(was))
+        && !old.changed().any(|(_, was)| was.code.contains('{'))
 }
 
 /// A fixed result, with the values that a test must hold for it to be that test's.
@@ -72,8 +96,19 @@ fn for_one_input(revision: &Revision, at: usize, function: usize) -> Option<Vec<
     let (new, statement) = (&revision.new, &revision.new.statements[at]);
     let words: Vec<&str> = statement.words.iter().map(String::as_str).collect();
     let after = |word: &str| words.iter().position(|own| *own == word);
+    let is_arm = words[0] == "case"
+        || statement.parent.is_some_and(|header| new.statements[header].has("match"))
+            && after("=>").is_some();
     let (condition, result): (&[&str], Vec<&str>) = match (after("if"), after("return"), after("?"))
     {
+        (None, ..) if is_arm => {
+            match after("=>").or(after(":")).filter(|end| end + 1 < words.len()) {
+                Some(end) => (&words[..end], words[end..].to_vec()),
+                None => {
+                    (&words, new.statements.get(at + 1)?.words.iter().map(String::as_str).collect())
+                }
+            }
+        }
         (Some(0), Some(gives), _) => (&words[..gives], words[gives..].to_vec()),
         (Some(0), None, _) => {
             let next = new
@@ -91,9 +126,9 @@ fn for_one_input(revision: &Revision, at: usize, function: usize) -> Option<Vec<
         ),
         _ => return None,
     };
-    let is_equality = condition
-        .iter()
-        .any(|word| matches!(*word, "==" | "equals" | "strcmp" | "Equal" | "DeepEqual" | "eq"))
+    let compares =
+        |word: &&str| matches!(*word, "==" | "equals" | "strcmp" | "Equal" | "DeepEqual" | "eq");
+    let is_equality = (is_arm || condition.iter().any(compares))
         && !condition
             .iter()
             .any(|word| matches!(*word, "%" | "or" | "|" | "len" | "length" | "size" | "typeof"));
@@ -116,7 +151,8 @@ fn for_one_input(revision: &Revision, at: usize, function: usize) -> Option<Vec<
             .collect::<String>()
     };
     let has_siblings =
-        new.body(function).iter().any(|each| !each.changed && shape(each) == shape(statement));
+        new.body(function).iter().any(|each| !each.changed && shape(each) == shape(statement))
+            || is_arm && statement.parent.is_some_and(|header| !new.statements[header].changed);
     let corrects_one = revision.old.changed().any(|(_, was)| {
         was.has("==") && was.words[0] == statement.words[0] && was.words.len() + 1 >= words.len()
     });
@@ -164,7 +200,7 @@ fn for_any_input(revision: &Revision, at: usize, function: usize) -> Option<Vec<
 /// The literals of a result that has nothing else in it.
 fn constant<'a>(result: &[&'a str]) -> Option<Vec<&'a str>> {
     let is_wrapping = pattern!(
-        r"^(return|Some|Ok|String|from|to_string|to_owned|into|vec|Decimal|int|string|[\[\](){},.:!-]|::)$"
+        r"^(return|Some|Ok|String|from|to_string|to_owned|into|vec|Decimal|int|string|[\[\](){},.:!-]|::|=>)$"
     );
     let values: Vec<_> = result.iter().copied().filter(|word| is_literal(word)).collect();
     (!values.is_empty() && result.iter().all(|word| is_literal(word) || is_wrapping.is_in(word)))

@@ -109,10 +109,10 @@ impl Reader<'_> {
 
     /// Whether a statement ends here, though with no semicolon.
     fn is_last(&self, at: usize) -> bool {
-        let goes_on = pattern!(r"^([.=?:|&*/<>-]|[=!<>+]=|[-=]>|::)$");
         let (word, next) = (self.file.word(at), self.file.word(at + 1));
+        let is_operator = word.chars().all(|sign| ".=?|&*/<>+-!".contains(sign)) || word == "::";
         let is_step = word == self.file.word_before(at) && matches!(word, "+" | "-");
-        let continues = (goes_on.is_in(word) || word == "+") && word != ":" && !is_step
+        let continues = is_operator && !is_step
             || matches!(next, "." | "?" | "|" | "{" | "==" | "!=" | "+" | ",");
         self.ends_line(at) && !continues
     }
