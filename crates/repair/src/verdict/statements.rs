@@ -163,7 +163,8 @@ impl Reader<'_> {
         let wraps_all =
             matches!(file.word_before(open), "assert" | "return" | "=" | "==" | "," | "if")
                 && (close + 1 == statement.end || matches!(file.word(close + 1), "," | ":" | ";"));
-        (!is_list && (wraps_all || file.word(close + 1) == "=>")).then_some([open, close])
+        (!is_list && close > open + 1 && (wraps_all || file.word(close + 1) == "=>"))
+            .then_some([open, close])
     }
 
     fn spell(&self, at: usize) -> Vec<String> {
