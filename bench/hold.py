@@ -41,7 +41,9 @@ def measure(commands: dict[str, list[str]], runs: int, folder: str) -> dict[str,
     seconds: dict[str, list[float]] = {name: [] for name in commands}
     for _ in range(runs):
         for name, command in commands.items():
-            printed = subprocess.check_output(command, cwd=folder, env=env, stdin=subprocess.DEVNULL)
+            printed = subprocess.check_output(
+                command, cwd=folder, env=env, stdin=subprocess.DEVNULL
+            )
             seconds[name].append(float(printed.split()[-1]))
     return seconds
 

@@ -83,6 +83,22 @@ def test_a_program_that_is_held_can_be_changed_and_goes_on(ados, name):
     assert ados.last_line() == "free"
 
 
+def test_tasks_that_wait_for_each_other_are_shown_as_threads_are(ados):
+    start(
+        ados,
+        """
+        import asyncio
+        async def consume(queue, wanted):
+            print("stuck", flush=True)
+            await queue.get()
+        async def main(): await asyncio.create_task(consume(asyncio.Queue(), 3), name="reader")
+        asyncio.run(main())
+        """,
+    )
+    frames = own_frames(ados.debug("hold")["threads"])
+    assert values(frames["task reader"]["locals"])["wanted"] == "3"
+
+
 def test_c_code_that_never_rests_gives_its_stack_and_is_not_stopped_later(ados):
     start(ados, "def count():\n    print('stuck', flush=True); sum(range(10**14))\ncount()")
     held = ados.debug("hold")

@@ -144,6 +144,11 @@ def test_the_users_own_sitecustomize_runs_too(ados, scratch):
     assert ados.wait()["stops"][0]["message"] == "ValueError: mine"
 
 
+def test_a_command_that_drops_the_probe_is_warned_of(ados):
+    assert "won't be watched" in ados("create", "--hold", "-c", "PYTHONPATH=src true").stderr
+    assert ados("create", "--hold", "-c", "PYTHONPATH=$PYTHONPATH:src true").stderr == ""
+
+
 def test_an_unsupported_python_runs_as_ever(ados, scratch):
     old = shutil.which("python3.8")
     if old is None:
@@ -188,7 +193,7 @@ def test_evidence_is_bounded_and_has_no_secrets(ados):
     why = ados("--json", "why", "last").stdout
     assert b"tok-0123" not in why and b"hunter2" not in why and len(why) < 60_000
     shown = values(ados.json("why", "last")["snapshots"][0]["threads"][0]["frames"][0]["locals"])
-    assert (shown["cycle"], shown["slow"], shown["huge"][-1]) == ("[[...]]", "Slow()", "…")
+    assert (shown["cycle"], shown["slow"], shown["huge"][-1]) == ("[[...]]", "<Slow>", "…")
 
 
 def test_a_repair_records_a_failure_without_holding(ados, scratch):

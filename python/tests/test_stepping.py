@@ -64,6 +64,23 @@ def test_breakpoints_are_set_with_conditions_listed_and_removed(ados):
     assert ados.last_line() == "63"
 
 
+def test_a_statement_is_stopped_at_once_each_time_that_it_runs(ados):
+    source = """\
+        for turn in range(2):
+            print(sum(n for n in range(3)),
+                  len("ab"))
+        """
+    ados.hold(source, "--break", "program.py:2")
+    assert values(ados.debug("continue", "--timeout", "30s")["locals"]) == {"turn": "1"}
+    ados.debug("continue")
+    assert ados.last_line() == "3 2"
+
+
+def test_a_condition_that_does_not_compile_is_not_passed_over(ados):
+    (stop,) = ados.hold(PROGRAM, "--break", "program.py:2 if count >")["stops"]
+    assert "condition raised SyntaxError" in stop["message"]
+
+
 def test_a_breakpoint_holds_in_a_thread_and_a_step_stays_in_its_coroutine(ados):
     ados.hold(
         """\

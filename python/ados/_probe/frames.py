@@ -18,6 +18,7 @@ _PROMPT_MODULES = frozenset({"bdb", "cmd", "pdb"})
 # The binary's copy of this package and an installed one may both be at work.
 _OWN_PACKAGES = ("_ados_probe.", "ados._probe.", "ados.pal.")
 _RUNNERS = frozenset({"_pytest", "pluggy", "pytest", "unittest", "xdist", "execnet", "runpy"})
+_MOST_TASKS = 200
 _MOST_CAUSES = 4
 _LONGEST_HEADLINE = 1000
 
@@ -67,18 +68,41 @@ def stack_of(error: BaseException, trace: TracebackType | None = None) -> list[P
 
 
 def other_threads() -> list[Strand]:
+    """And the asyncio tasks that are waiting, of which a loop's thread shows nothing."""
     names = {thread.ident: thread.name for thread in threading.enumerate()}
     running = sorted(sys._current_frames().items(), key=lambda item: names.get(item[0], "~"))
-    return [
-        Strand(names.get(ident, f"thread {ident}"), stack)
+    threads = [
+        Strand(names.get(ident, f"thread {ident}"), live_stack(frame))
         for ident, frame in running
-        if ident != threading.get_ident() and (stack := live_stack(frame))
+        if ident != threading.get_ident()
     ]
+    tasks = [task for _, frame in running for task in _tasks_under(frame)]
+    return [strand for strand in threads + tasks[:_MOST_TASKS] if strand.stack]
 
 
 def live_stack(frame: FrameType | None) -> list[Place]:
+    """Without the test runner's frames, unless it is in one of those."""
     walked = () if frame is None else traceback.walk_stack(frame)
-    return [Place(each, line_now(each, line)) for each, line in walked if not is_probe(each)]
+    places = [Place(each, line_now(each, line)) for each, line in walked if not is_probe(each)]
+    return places[:1] + [place for place in places[1:] if not _is_machinery(place)]
+
+
+def _tasks_under(top: FrameType) -> list[Strand]:
+    for frame, _ in traceback.walk_stack(top):
+        module = frame.f_globals.get("__name__")
+        if module == "asyncio.base_events" and frame.f_code.co_name == "run_forever":
+            tasks = sys.modules["asyncio"].all_tasks(frame.f_locals["self"])
+            return sorted(map(_awaiting, tasks), key=lambda strand: strand.name)
+    return []
+
+
+def _awaiting(task: Any) -> Strand:
+    stack: list[Place] = []
+    coroutine = task.get_coro()
+    while (frame := getattr(coroutine, "cr_frame", None)) is not None and not coroutine.cr_running:
+        stack.insert(0, Place(frame, frame.f_lineno or 0))
+        coroutine = coroutine.cr_await
+    return Strand(f"task {task.get_name()}", stack)
 
 
 def headline(error: BaseException) -> str:

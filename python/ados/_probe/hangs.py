@@ -27,23 +27,20 @@ _INSISTENT = 62
 # Out of the way of the numbers that the program gets.
 _DESCRIPTOR = 250
 
+# C holds these without a reference.
 _kept: list[object] = []
 
 
 def listen() -> None:
-    if _kept:
-        return
     _signal.signal(_POLITE, _answer)
-    _kept.append(_answer)
     watch.quietly(_listen_below_python)
     stacks = os.open(f"{watch.FOLDER}/stacks", os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
-    if not os.path.lexists(f"/proc/self/fd/{_DESCRIPTOR}"):
-        try:
-            faulthandler.register(_DUMP, os.dup2(stacks, _DESCRIPTOR, inheritable=False))
-        finally:
-            os.close(stacks)
-    else:
-        faulthandler.register(_DUMP, stacks)
+    if os.sysconf("SC_OPEN_MAX") > _DESCRIPTOR and not os.path.lexists(
+        f"/proc/self/fd/{_DESCRIPTOR}"
+    ):
+        low, stacks = stacks, os.dup2(stacks, _DESCRIPTOR, inheritable=False)
+        os.close(low)
+    faulthandler.register(_DUMP, stacks)
 
 
 def _answer(_: int, frame: FrameType | None) -> None:

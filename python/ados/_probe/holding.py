@@ -15,6 +15,9 @@ from .frames import Place, Strand
 from .stop import Stop, Unanswered
 from .waiting import Blocking, Freezing, Waiter, run_blocking
 
+# The binary lets stops with this message go on together.
+_ON_REQUEST = "held on request"
+
 
 def hold(
     reason: str,
@@ -33,10 +36,10 @@ def hold(
         with alarm_suspended():
             run_blocking(stop.serve(time.monotonic() + watch.HOLD_SECONDS, {})).reply.send()
     except Unanswered as why:
-        if why.timed_out:
+        if why.timed_out and reason != "crash":
+            _save_picture(message, stack)
+        if why.timed_out and message != _ON_REQUEST:
             release_all()
-            if reason != "crash":
-                _save_picture(message, stack)
 
 
 def release_all() -> None:
@@ -51,7 +54,7 @@ def answer_request(request: str, frame: FrameType | None) -> None:
     if request == "picture":
         _save_picture("still running at the time limit", stack)
     elif stack:
-        hold("breakpoint", "held on request", stack, waiter=Freezing())
+        hold("breakpoint", _ON_REQUEST, stack, waiter=Freezing())
 
 
 def _save_picture(message: str, stack: list[Place]) -> None:
@@ -62,7 +65,8 @@ def _save_picture(message: str, stack: list[Place]) -> None:
 @contextmanager
 def alarm_suspended() -> Iterator[None]:
     """Time spent held doesn't count against a limit that the program has set itself."""
-    left, interval = signal.setitimer(signal.ITIMER_REAL, 0)
+    is_main = threading.current_thread() is threading.main_thread()
+    left, interval = signal.setitimer(signal.ITIMER_REAL, 0) if is_main else (0, 0)
     try:
         yield
     finally:

@@ -55,6 +55,8 @@ class _Traced:
         self._is_on = False
         self._threads = threading.local()
         self._displaced_for_new: Any = None
+        # By id, since hashing code is slow, and this is asked at every call.
+        self._unwanted: dict[int, CodeType] = {}
 
     def start(self) -> None:
         if not self._is_on:
@@ -69,8 +71,10 @@ class _Traced:
         if sys.gettrace() != self._on_call:
             self._threads.displaced = sys.gettrace()
             sys.settrace(self._on_call)
+        self._unwanted = {}
 
     def stop(self) -> None:
+        self._unwanted = {}
         if self._is_on:
             self._is_on = False
             threading.settrace(self._displaced_for_new)
@@ -83,16 +87,22 @@ class _Traced:
         return self._on_call(frame, event, argument)
 
     def _on_call(self, frame: FrameType, event: str, argument: object) -> Any:
-        displaced, theirs = self._threads.displaced, None
+        displaced, theirs, code = self._threads.displaced, None, frame.f_code
         if displaced is not None:
             theirs = displaced(frame, event, argument)
             # Coverage's tracer puts itself back when it is called.
             if sys.gettrace() != self._on_call:
                 self._threads.displaced = sys.gettrace()
                 sys.settrace(self._on_call)
+        if id(code) in self._unwanted:
+            return theirs
         if not self._is_on:
             self.stop()
-        return _InFrame(self, theirs) if self._is_wanted(frame.f_code, None) else theirs
+        elif self._is_wanted(code, None):
+            return _InFrame(self, theirs)
+        else:
+            self._unwanted[id(code)] = code
+        return theirs
 
 
 class _InFrame:

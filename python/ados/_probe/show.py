@@ -153,14 +153,17 @@ class PassiveDescriber(Describer):
         if id(value) in within or len(within) >= _DEEPEST_OBJECT:
             return f"{name}(...)"
         try:
-            if (base := _container_base(value)) is not None:
+            attributes = _telling_attributes(value)
+            if (base := _container_base(value)) is tuple and (fields := _fields(type(value))):
+                attributes = list(zip(fields, tuple.__iter__(value)))
+            elif base is not None:
                 return f"{name}({self._items(value, base, room, within)})"
             if issubclass(type(value), BaseException):
                 return name + self._items(value.args, tuple, room, (*within, id(value)))
             if _has_quiet_repr(type(value)):
                 return cut(repr(value), max(room, 40))
             parts = []
-            for attribute, item in _telling_attributes(value):
+            for attribute, item in attributes:
                 if room <= 0:
                     parts.append("...")
                     break
@@ -168,7 +171,12 @@ class PassiveDescriber(Describer):
                 room -= len(parts[-1]) + 2
         except Exception:
             return f"<{name}>"
-        return f"{name}({', '.join(parts)})"
+        return f"{name}({', '.join(parts)})" if parts else f"<{name}>"
+
+
+def _fields(kind: type) -> tuple[str, ...]:
+    """Of a named tuple."""
+    return next((vars(each)["_fields"] for each in _bases(kind) if "_fields" in vars(each)), ())
 
 
 def _telling_attributes(value: object) -> list[tuple[str, object]]:

@@ -4,14 +4,16 @@
 import os
 import sys
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any  # noqa: F401
+
 
 def _enter():  # type: () -> None
     watch = None
-    if os.environ.get("ADOS_WATCH") and _is_supported():
-        try:  # noqa: SIM105
-            watch = __import__("_ados_probe.watch").watch
-        except Exception:
-            pass
+    # In a session inside another, a second copy of this file may come after the first.
+    if os.environ.get("ADOS_WATCH") and _is_supported() and "_ados_probe" not in sys.modules:
+        watch = _load_probe()
     folder = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.normpath(entry) != folder]
 
@@ -27,6 +29,17 @@ def _enter():  # type: () -> None
         sys.modules.setdefault("sitecustomize", this)
         if watch is not None:
             watch.quietly(watch.start)
+
+
+def _load_probe():  # type: () -> Any
+    # Compiling takes longer than all the rest, and the cache is in a folder of ados's own.
+    setting, sys.dont_write_bytecode = sys.dont_write_bytecode, False
+    try:
+        return __import__("_ados_probe", fromlist=["watch", "crashes", "hangs"]).watch
+    except Exception:
+        return None
+    finally:
+        sys.dont_write_bytecode = setting
 
 
 def _is_supported():  # type: () -> bool

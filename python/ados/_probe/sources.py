@@ -14,6 +14,8 @@ from typing import Any, cast
 _NAME = "_ados_sources_v1"
 OWN_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 _STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+# Where a virtualenv keeps commands such as `pytest`.
+_SCRIPTS = os.path.join(sys.prefix, "bin", "")
 
 
 class Source:
@@ -87,7 +89,7 @@ class Sources(ModuleType):
 
 def is_library(filename: str) -> bool:
     return (
-        filename.startswith((_STANDARD_LIBRARY, OWN_FOLDER, "<frozen "))
+        filename.startswith((_STANDARD_LIBRARY, _SCRIPTS, OWN_FOLDER, "<frozen "))
         or "/site-packages/" in filename
         or "/dist-packages/" in filename
     )

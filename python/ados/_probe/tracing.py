@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ast
 import dis
 import json
 import os
 import threading
 import tokenize
+import warnings
+from itertools import takewhile
 from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
@@ -16,10 +19,14 @@ from .scope import SNIPPET_PREFIX, nested_code
 from .sources import is_library
 from .variables import globals_of, locals_of
 
+_COMPREHENSIONS = ("<genexpr>", "<listcomp>", "<setcomp>", "<dictcomp>")
+
 
 class Breakpoint(NamedTuple):
     condition: str | None
     test: CodeType | None
+    # Of the statement that starts there, if it has no block.
+    last_line: int
 
 
 class Step(NamedTuple):
@@ -37,7 +44,7 @@ def tracer() -> Tracer:
 
 def set_from_start(breakpoints: str) -> None:
     for each in json.loads(breakpoints):
-        watch.quietly(tracer().add, each["file"], each["line"], each["condition"])
+        watch.quietly(tracer().add, each["file"], each["line"], each["condition"], False)
 
 
 class Tracer:
@@ -55,19 +62,18 @@ class Tracer:
             for line, each in sorted(in_file.items())
         ]
 
-    def add(self, file: str, line: int, condition: str | None) -> int:
-        """Returns the line that it is at: the first from `line` on that has code."""
-        with tokenize.open(file) as source:
-            module = compile(source.read(), file, "exec", dont_inherit=True)
-        starts = (dis.findlinestarts(code) for code in (module, *nested_code(module)))
-        later = [start for each in starts for _, start in each if start and start >= line]
-        if not later:
-            raise ValueError(f"there is no code from line {line} on")
-        test = compile(condition, "<condition>", "eval") if condition else None
+    def add(self, file: str, line: int, condition: str | None, is_heard: bool = True) -> int:
+        """Returns the line that it is at: the first from `line` on that has code.
+
+        If nobody would hear that the condition doesn't compile, it fails where it is tested.
+        """
+        line, last_line = _statement_at(file, line)
+        source = condition if is_heard else f"eval({condition!r})"
+        test = compile(source, "<condition>", "eval") if condition and source else None
         in_file = self._breakpoints.setdefault(os.path.realpath(file), {})
-        in_file[min(later)] = Breakpoint(condition or None, test)
+        in_file[line] = Breakpoint(condition or None, test, last_line)
         self._update()
-        return min(later)
+        return line
 
     def clear(self, file: str) -> None:
         self._breakpoints.pop(os.path.realpath(file), None)
@@ -99,7 +105,9 @@ class Tracer:
     def _is_wanted(self, code: CodeType, line: int | None) -> bool:
         """Whether any thread could stop at this line, or with `None` anywhere in this code."""
         in_file = self._breakpoints_in(code)
-        if line in in_file or (line is None and in_file):
+        if line in in_file:
+            return True
+        if line is None and in_file and any(at in in_file for _, at in dis.findlinestarts(code)):
             return True
         return any(
             (step.enters and _is_users(code)) or any(code is end.f_code for end in step.frames)
@@ -118,12 +126,14 @@ class Tracer:
             self._steps.clear()
             self._update()
         else:
-            watch.load("holding").hold("breakpoint", message, frames.stack_from(frame))
+            watch.load("holding").hold("breakpoint", message, frames.live_stack(frame))
 
     def _breakpoint_message(self, frame: FrameType) -> str | None:
         found = self._breakpoints_in(frame.f_code).get(frame.f_lineno)
-        if found is None or found.test is None:
-            return found and "breakpoint"
+        if found is None or _has_begun(frame, found.last_line):
+            return None
+        if found.test is None:
+            return "breakpoint"
         try:
             holds = bool(eval(found.test, {**globals_of(frame), **locals_of(frame)}))
         except Exception as error:
@@ -134,8 +144,36 @@ class Tracer:
         step = self._steps.get(threading.get_ident())
         if step is None or (frame, frame.f_lineno) == step.origin:
             return None
-        has_ended = frame in step.frames or (step.enters and _is_users(frame.f_code))
+        has_entered = step.enters and _is_users(frame.f_code)
+        has_ended = frame in step.frames or (has_entered and not _has_begun(frame, frame.f_lineno))
         return "step" if has_ended else None
+
+
+def _statement_at(file: str, line: int) -> tuple[int, int]:
+    """The first line from this one on that has code, and the last of its statement."""
+    # The program's own import warns of whatever is odd.
+    with tokenize.open(file) as source, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        tree = ast.parse(source.read(), file)
+        module = compile(tree, file, "exec", dont_inherit=True)
+    starts = (dis.findlinestarts(code) for code in (module, *nested_code(module)))
+    first = min((at for each in starts for _, at in each if at and at >= line), default=None)
+    if first is None:
+        raise ValueError(f"there is no code from line {line} on")
+    simple = (n for n in ast.walk(tree) if isinstance(n, ast.stmt) and not hasattr(n, "body"))
+    return first, next((n.end_lineno or first for n in simple if n.lineno == first), first)
+
+
+def _has_begun(frame: FrameType, last_line: int) -> bool:
+    """Python reports a line again for each item of its comprehension, and for a call whose
+    arguments were on later lines."""
+    code, line = frame.f_code, frame.f_lineno
+    if code.co_name in _COMPREHENSIONS and code.co_firstlineno == line:
+        return True
+    if last_line == line:
+        return False
+    earlier = [at for offset, at in dis.findlinestarts(code) if at and offset < frame.f_lasti]
+    return line in takewhile(lambda at: line <= at <= last_line, reversed(earlier))
 
 
 def _is_users(code: CodeType) -> bool:

@@ -27,6 +27,8 @@ _STANDARD_PATH = [_STANDARD_LIBRARY, *(p for p in sys.path if p.endswith("lib-dy
 def start() -> None:
     from . import crashes, hangs, importing
 
+    if not FOLDER:
+        return
     crashes.listen()
     importing.after_import("unittest.case", lambda case: load("testing").watch_unittest(case))
     importing.after_import("_pytest.config", lambda config: load("testing").watch_pytest(config))

@@ -6,9 +6,9 @@ use ados_store::{Kind, Session};
 use crate::arguments::{self, CommandArguments};
 use crate::context::Context;
 use crate::error::{CliError, Result};
-use crate::output;
 use crate::view::session::SessionJson;
 use crate::watching::arguments::WatchArguments;
+use crate::{output, watching};
 
 #[derive(clap::Args)]
 #[group(id = "new_session")]
@@ -42,5 +42,10 @@ pub(super) fn create(args: Args, context: &Context) -> Result<Session> {
     let mut new = context.new_session(Kind::Run, args.command.command().ok_or_else(missing)?)?;
     (new.name, new.timeout) = (args.name, args.timeout);
     new.watch = args.watch.resolve(context)?;
+    if new.watch.is_on() && watching::hides_probe(&new.command) {
+        output::note(
+            "ados: the command replaces PYTHONPATH, so its Python won't be watched; write PYTHONPATH=$PYTHONPATH:FOLDER",
+        );
+    }
     Ok(context.sessions()?.create(&new)?)
 }

@@ -31,6 +31,12 @@ pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
     Ok(command)
 }
 
+/// As far as its own text shows.
+pub(crate) fn hides_probe(command: &ados_store::Command) -> bool {
+    let text = command.to_string();
+    text.contains("PYTHONPATH=") && !text.contains("$PYTHONPATH") && !text.contains("${PYTHONPATH")
+}
+
 /// The `main` of what a keeper starts when a watched run reaches its time limit.
 pub(crate) fn last_look(home: &OsStr, id: &OsStr) -> ExitCode {
     let look = || {
