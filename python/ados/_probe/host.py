@@ -27,7 +27,7 @@ def connect(stop_id: str, keeper: str) -> Host | None:
     """Returns `None` outside any session, and raises `OSError` if the session is out of reach."""
     if registry.dial is not None:
         return RelayedHost(registry.dial())
-    if keeper := keeper or os.environ.get("ADOS_KEEPER"):
+    if keeper := keeper or os.environ.get("ADOS_KEEPER", ""):
         return SessionHost(keeper, stop_id)
     return None
 

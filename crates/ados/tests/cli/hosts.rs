@@ -51,6 +51,15 @@ fn in_namespace(sandbox: &Sandbox, options: &[&str], script: &str) -> Option<Ran
 const UNPRIVILEGED: &[&str] = &["--map-user=1000", "--map-group=1000"];
 
 #[test]
+fn without_sockets_a_crash_is_not_held_and_its_locals_are_kept() {
+    require!("python3");
+    let sandbox = Sandbox::new();
+    sandbox.write("app.py", "divisor = 3 - 3\n1 / divisor\n");
+    assert_eq!(confined(&sandbox, &["run", "--hold", "--", "python3", "app.py"]).status, 1);
+    assert!(confined(&sandbox, &["why", "last"]).success().stdout.contains("divisor = 0"));
+}
+
+#[test]
 fn without_sockets_the_foreground_commands_work_and_the_rest_say_why() {
     require!("git", "python3");
     let sandbox = two_faults();
