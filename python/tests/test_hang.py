@@ -35,8 +35,10 @@ def start(ados, source, flags=("--hold",), **env):
 def own_frames(threads):
     """Each thread's innermost of the program's own."""
     return {
-        thread["name"]: next(frame for frame in thread["frames"] if not frame["library"])
+        thread["name"]: frame
         for thread in threads
+        for frame in reversed(thread["frames"])
+        if not frame["library"]
     }
 
 
