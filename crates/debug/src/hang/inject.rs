@@ -1,11 +1,12 @@
 //! Loading the probe into a Python that was started without it, by calls that gdb makes there.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
 use ados_session::Member;
+use ados_store::Watch;
 use serde_json::json;
 
 use super::python::{listens, sample_until};
@@ -19,26 +20,27 @@ pub(super) fn ensure_probe(
     member: &Member,
     folder: &Path,
     probe: &Path,
-    hold_time: Duration,
+    watch: &Watch,
 ) -> Result<(), String> {
     let is_loaded = || listens(member, folder);
     if is_loaded() {
         return Ok(());
     }
-    let settings = json!([probe.to_string_lossy(), hold_time.as_secs_f64()]);
+    let settings = json!([probe.to_string_lossy(), watch.hold_time.as_secs_f64()]);
     let source = format!("{}\nload(*{settings})", include_str!("inject.py"));
     // In hex, it needs no quoting for gdb or for Python.
     let code = format!("\"exec(bytearray.fromhex('{}').decode(), {{}})\"", hex::encode(source));
 
     // The interpreter runs this at a moment of its own choosing, if it runs anything.
-    let said = call(member, &[format!("(int) Py_AddPendingCall(&PyRun_SimpleString, {code})")])?;
+    let said =
+        call(member, watch, &[format!("(int) Py_AddPendingCall(&PyRun_SimpleString, {code})")])?;
     if !sample_until(LOADS_WITHIN, is_loaded) && sample_until(LOADS_WITHIN, || member.is_asleep()) {
         let calls = [
             "$state = (int) PyGILState_Ensure()".into(),
             format!("(int) PyRun_SimpleString({code})"),
             "(void) PyGILState_Release($state)".into(),
         ];
-        call(member, &calls)?;
+        call(member, watch, &calls)?;
     }
     match is_loaded() {
         true => Ok(()),
@@ -48,8 +50,9 @@ pub(super) fn ensure_probe(
 }
 
 /// Gives what gdb complained of.
-fn call(member: &Member, expressions: &[String]) -> Result<String, String> {
-    let mut gdb = Command::new("gdb");
+fn call(member: &Member, watch: &Watch, expressions: &[String]) -> Result<String, String> {
+    let mut gdb =
+        Command::new(watch.debuggers.get("gdb").map_or(Path::new("gdb"), PathBuf::as_path));
     gdb.args(["-nx", "-batch", "-readnever", "-iex", "set auto-load off"]);
     // Whatever goes wrong in a call, the program is put back as it was.
     for setting in ["unwindonsignal on", "unwind-on-timeout on", "direct-call-timeout 10"] {

@@ -42,7 +42,7 @@ pub fn hold(sessions: &Sessions, run: &Session, probe: &Path) -> Result<Held> {
 
     let mut listening = Vec::new();
     for member in pythons.into_iter().filter(|member| !is_stopped(run, member.pid())) {
-        match inject::ensure_probe(&member, &folder, probe, run.watch.hold_time) {
+        match inject::ensure_probe(&member, &folder, probe, &run.watch) {
             Ok(()) => listening.push(member),
             Err(why) => held.missed.push((member.process, why)),
         }
