@@ -70,7 +70,7 @@ fn start(file: &SourceFile, name: usize) -> usize {
 /// `exports.name = function (…) {…}`, `name: async (…) => {…}` and `name = x => x + 1`.
 fn assigned_end(file: &SourceFile, name: usize) -> Option<usize> {
     let is_assigned = file.is_name(name) && matches!(file.word(name + 1), "=" | ":");
-    if file.language != Language::Braces || !is_assigned {
+    if file.language != Language::JavaScript || !is_assigned {
         return None;
     }
     let depth = file.tokens()[name].depth;
@@ -111,7 +111,8 @@ fn after_type_parameters(file: &SourceFile, at: usize) -> usize {
     const MAX_TOKENS: usize = 30;
     let close = match file.word(at) {
         "[" if file.word_before(at - 1) == "func" => file.closer(at),
-        "<" if file.language == Language::Braces => (at..at + MAX_TOKENS)
+        "<" if matches!(file.language, Language::JavaScript | Language::Braces) => (at..at
+            + MAX_TOKENS)
             .take_while(|&next| !matches!(file.word(next), "(" | ")" | ";"))
             .find(|&next| file.word(next) == ">" && file.word(next + 1) == "("),
         _ => None,

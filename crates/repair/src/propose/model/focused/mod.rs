@@ -42,9 +42,11 @@ pub(super) fn open(
         ended.iter().filter(is_about_it).count()
     };
     // Each place further down the list is worth one sample more of those above it.
+    // But `main` is on every stack, and gets only one unless it is the first suspect.
     let next = suspects
         .iter()
         .enumerate()
+        .filter(|(place, it)| *place == 0 || it.function.name != "main" || samples(it) == 0)
         .min_by_key(|(place, suspect)| (place + samples(suspect), std::cmp::Reverse(*place)));
     let complaint = ended.last().and_then(|last| read(last, brief)?.err());
     let complaint = complaint.map(|flaw| flaw.to_string());

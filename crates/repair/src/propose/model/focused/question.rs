@@ -76,7 +76,9 @@ fn declarations(Suspect { file, function, .. }: &Suspect, lines: &[String]) -> S
 
 /// The failing line, and what the output adds to the code that is `shown`.
 fn failure(brief: &Brief<'_>, shown: &str) -> String {
-    let is_stack = regex!(r#"^\s*(at \S|File "|Traceback \(|[\^~\s]*$|_{3,} |note: run with)"#);
+    let is_stack = regex!(
+        r#"^\s*(at \S|\d+: .*::|File "|Traceback \(|stack backtrace|note: .*BACKTRACE|[\^~\s]*$|_{3,} )"#
+    );
     let is_shown = |line: &str| {
         let code = line.trim_start_matches('>').trim();
         shown.lines().any(|other| other.trim() == code)
