@@ -3,7 +3,7 @@
 use ados_diagnose::Category;
 
 use super::likeness::{is_touch_up, says_the_same};
-use super::review::{Doubt, Known, Weight};
+use super::review::{Doubt, Known, Weight, is_load_failure};
 use super::revision::{Revision, Side};
 use super::role::Role;
 use super::statements::Statement;
@@ -59,7 +59,12 @@ fn removal(revision: &Revision, at: usize, known: &Known<'_>) -> Option<Doubt> {
         && statement.words.iter().all(|word| {
             revision.new.statements.iter().any(|each| each.is_import() && each.has(word))
         });
-    if is_unused || is_kept_import || added().any(|new| is_touch_up(statement, new, asserts)) {
+    let did_not_load = statement.is_import() && known.errors.iter().any(is_load_failure);
+    if is_unused
+        || is_kept_import
+        || did_not_load
+        || added().any(|new| is_touch_up(statement, new, asserts))
+    {
         return None;
     }
     let has_stray_text =

@@ -206,6 +206,9 @@ fn deleted(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
         && revision.new.exists;
     let is_stray = error.category == Category::Syntax && removed <= 3;
     let is_unread = old.is_never_read(at);
+    let has_left = |each: &Statement| !each.changed && each.twin.is_none() && !each.is_import();
+    let has_moved = old.around(at).any(|header| has_left(&old.statements[header]))
+        || !revision.new.exists && old.statements.iter().any(has_left);
     let is_judged_by_a_test = error.test.is_some();
     if !statement.changed
         || is_judged_by_a_test
@@ -213,6 +216,7 @@ fn deleted(revision: &Revision, at: usize, error: &Error) -> Option<Doubt> {
         || is_stray
         || is_repeated
         || is_unread
+        || has_moved
         || asks_for_it.is_in(&error.message)
         || statement.is_import() && revision.new.exists
         || statement.code.starts_with('#')

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use ados_diagnose::Error;
+use ados_diagnose::{Category, Error};
 
 use super::revision::{Original, Revision};
 use super::role::Role;
@@ -105,6 +105,12 @@ impl Known<'_> {
     }
 }
 
+pub(super) fn is_load_failure(error: &Error) -> bool {
+    let says_so = pattern!(r"ERR_\w*(MODULE|IMPORT)|Cannot find (module|package)|No module named");
+    let mut words = [&error.message, &error.detail].into_iter().chain(&error.code);
+    error.category == Category::Import || words.any(|text| says_so.is_in(text))
+}
+
 /// Whether a test ran and said no, as against being unable to run.
 pub(super) fn is_assertion_failure(error: &Error) -> bool {
     let says_so = pattern!(r"(?i)assert|DID NOT RAISE|^Failed$");
@@ -113,7 +119,7 @@ pub(super) fn is_assertion_failure(error: &Error) -> bool {
         None => {
             let is_slip =
                 pattern!(r"fixture '.*' not found|is not (defined|a function)|Cannot find module");
-            error.category == ados_diagnose::Category::Test && !is_slip.is_in(&error.message)
+            error.category == Category::Test && !is_slip.is_in(&error.message)
                 || pattern!(r"(?i)^assert|assertion .*failed").is_in(&error.message)
         }
     }
