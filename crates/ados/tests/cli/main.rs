@@ -16,6 +16,7 @@ mod logs;
 mod memory;
 mod model;
 mod models;
+mod native;
 mod orders;
 mod recovery;
 mod repairs;

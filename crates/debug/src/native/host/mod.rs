@@ -13,8 +13,9 @@ mod values;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 use std::{error, iter};
 
 use ados_session::{helpers, snapshots};
@@ -28,6 +29,8 @@ use super::signals::Inbox;
 use super::{asking, become_helper, parking, process};
 use crate::error::Doing;
 use crate::{Error, Result};
+
+const STORED_WITHIN: Duration = Duration::from_secs(5);
 
 struct Host<'a> {
     brief: &'a Brief,
@@ -66,8 +69,11 @@ pub(super) fn run() -> ExitCode {
 impl<'a> Host<'a> {
     fn open(brief: &'a Brief, inbox: Inbox, report: &'a mut Report) -> Result<Self> {
         let home = Home::at(brief.home.clone());
-        let session = Store::open(&home).and_then(|store| store.get(&brief.session));
-        let session = session.map_err(ados_session::Error::from)?;
+        let store = Store::open(&home).map_err(ados_session::Error::from)?;
+        // A program can fail before its keeper has stored that it started.
+        let is_stored = || store.get(&brief.session).is_ok_and(|it| it.status.state.is_live());
+        process::sample_until(STORED_WITHIN, is_stored);
+        let session = store.get(&brief.session).map_err(ados_session::Error::from)?;
         let folder = home.session(&session.id);
         let (target, file) = match &brief.access {
             Access::Again { invocation, .. } => {
@@ -133,6 +139,18 @@ impl<'a> Host<'a> {
         }
     }
 
+    /// A process that is owed a fatal signal stays parked while nothing is asked of it. Otherwise
+    /// the debugger's death would let it run on, perhaps to a clean exit.
+    fn set_idle(&self, is_idle: bool) {
+        if let (Access::Lent(patches), Some(_)) = (&self.brief.access, self.brief.owed()) {
+            if is_idle {
+                parking::park(self.pid, patches)
+            } else {
+                parking::unpark(self.pid, patches)
+            }
+        }
+    }
+
     fn is_second_run(&self) -> bool {
         matches!(self.brief.access, Access::Again { .. })
     }
@@ -140,10 +158,7 @@ impl<'a> Host<'a> {
     /// Leaves the program stopped, and free of our breakpoints.
     fn prepare_to_leave(mut self) -> Debugger {
         if !self.is_second_run() && process::is_alive(self.pid) && self.pause().is_ok() {
-            for breakpoint in self.breakpoints.clone() {
-                let _ = self.set_breakpoints(&breakpoint.file, Vec::new());
-            }
-            let _ = self.debugger.stop_at_failures(false);
+            let _ = self.arm(false);
         }
         self.debugger
     }
@@ -153,7 +168,7 @@ fn start_debugger(
     target: Target<'_>,
     language: Language,
     session: &Session,
-    folder: &std::path::Path,
+    folder: &Path,
 ) -> Result<Debugger> {
     let mut problems = Vec::new();
     for candidate in adapter::candidates(language, &session.watch.debuggers) {
@@ -206,32 +221,25 @@ fn complain(brief: &Brief, error: &Error) -> Option<()> {
         .ok()
 }
 
-/// A supervisor gets the process back parked, and so misses nothing that it does next.
+/// A lent process goes back parked, so that the supervisor misses nothing that it does next.
 fn give_back(brief: &Brief, debugger: Option<Debugger>, mut report: Report) {
     let pid = brief.pid;
-    let first_patches = match &brief.access {
-        Access::Lent(patches) => &patches[..],
-        Access::Free => &[],
-        Access::Again { .. } => {
-            debugger.map(Debugger::leave);
-            let _ = brief::write_line(&mut io::stdout(), &report);
-            return;
-        }
+    report.parked = match &brief.access {
+        Access::Lent(_) if debugger.is_some() && brief.owed().is_none() => parking::plan(pid),
+        Access::Lent(patches) => patches.clone(),
+        Access::Free | Access::Again { .. } => Vec::new(),
     };
-    let is_lent = matches!(brief.access, Access::Lent(_));
-    if is_lent && debugger.is_some() {
-        report.parked = parking::plan(pid);
+    let is_awaited = brief::write_line(&mut io::stdout(), &report).is_ok();
+    parking::park(pid, &report.parked);
+    let has_left_in_order = debugger.is_none_or(Debugger::leave);
+    match brief.access {
+        Access::Again { .. } => return,
+        _ if has_left_in_order => {}
+        _ => parking::remove_stray_breakpoints(pid),
     }
-    let is_awaited = is_lent && brief::write_line(&mut io::stdout(), &report).is_ok();
-    if is_awaited {
-        parking::park(pid, &report.parked);
-    }
-    if debugger.is_some_and(|debugger| !debugger.leave()) {
-        parking::remove_stray_breakpoints(pid);
-    }
-    if !is_awaited {
+    if !is_awaited || matches!(brief.access, Access::Free) {
         report.owed.into_iter().for_each(|owed| parking::pay(pid, owed));
-        parking::unpark(pid, first_patches);
+        parking::unpark(pid, &report.parked);
     }
 }
 

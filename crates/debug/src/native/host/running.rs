@@ -49,11 +49,9 @@ impl Host<'_> {
     /// Keeps only those that the debugger finds in this program.
     pub(super) fn set_first_breakpoints(&mut self) -> Result<()> {
         let all = self.session.watch.breakpoints.clone();
-        for file in all.iter().map(|breakpoint| &breakpoint.file).collect::<BTreeSet<_>>() {
-            let wanted = all.iter().filter(|breakpoint| breakpoint.file == *file);
-            self.set_breakpoints(file, wanted.cloned().collect())?;
-        }
-        Ok(())
+        files_of(&all)
+            .iter()
+            .try_for_each(|file| self.set_breakpoints(file, in_file(&all, file)).map(drop))
     }
 
     /// Replaces those of a file, and gives the adapter's verdict on each.
@@ -62,12 +60,8 @@ impl Host<'_> {
         file: &Path,
         wanted: Vec<Breakpoint>,
     ) -> Result<Value> {
-        let each = wanted.iter().map(|Breakpoint { line, condition, .. }| match condition {
-            Some(condition) => json!({"line": line, "condition": condition}),
-            None => json!({"line": line}),
-        });
-        let arguments = json!({"source": {"path": file}, "breakpoints": each.collect::<Vec<_>>()});
-        let mut body = self.debugger.ask("setBreakpoints", arguments)?;
+        let mut body = self.place(file, &wanted)?;
+        self.place(file, &[])?;
         self.breakpoints.retain(|breakpoint| breakpoint.file != file);
         let verdicts = body["breakpoints"].as_array_mut().into_iter().flatten();
         for (breakpoint, verdict) in wanted.into_iter().zip(verdicts) {
@@ -80,9 +74,32 @@ impl Host<'_> {
         Ok(body)
     }
 
+    /// Breakpoints are in the code only while it runs, since a debugger that dies leaves them there.
+    pub(super) fn arm(&mut self, is_armed: bool) -> Result<()> {
+        let all = self.breakpoints.clone();
+        for file in files_of(&all) {
+            self.place(file, &in_file(if is_armed { &all } else { &[] }, file))?;
+        }
+        self.debugger.stop_at_failures(is_armed && self.session.watch.hold)
+    }
+
+    fn place(&mut self, file: &Path, wanted: &[Breakpoint]) -> Result<Value> {
+        let each = wanted.iter().map(|Breakpoint { line, condition, .. }| match condition {
+            Some(condition) => json!({"line": line, "condition": condition}),
+            None => json!({"line": line}),
+        });
+        let arguments = json!({"source": {"path": file}, "breakpoints": each.collect::<Vec<_>>()});
+        self.debugger.ask("setBreakpoints", arguments)
+    }
+
     /// Gives nothing if there will be no other stop.
     pub(super) fn run(&mut self, motion: Motion) -> Result<Option<Stopping>> {
-        self.debugger.stop_at_failures(self.session.watch.hold)?;
+        self.arm(true)?;
+        let stopping = self.make(motion)?;
+        stopping.map(|stopping| self.arm(false).map(|()| stopping)).transpose()
+    }
+
+    fn make(&mut self, motion: Motion) -> Result<Option<Stopping>> {
         let Motion::Step(command, thread) = motion else {
             let thread = self.threads()?.first().map_or(1, |thread| thread.0);
             return self.go("continue", thread);
@@ -237,4 +254,12 @@ impl Host<'_> {
             _ => Cause::Breakpoint,
         })
     }
+}
+
+fn files_of(breakpoints: &[Breakpoint]) -> BTreeSet<&Path> {
+    breakpoints.iter().map(|breakpoint| breakpoint.file.as_path()).collect()
+}
+
+fn in_file(breakpoints: &[Breakpoint], file: &Path) -> Vec<Breakpoint> {
+    breakpoints.iter().filter(|breakpoint| breakpoint.file == file).cloned().collect()
 }

@@ -109,6 +109,7 @@ impl Host<'_> {
             if self.is_needed_elsewhere() {
                 return Ok(Ending::Abandoned);
             }
+            self.set_idle(true);
             let mut sources =
                 vec![self.inbox.as_fd(), self.debugger.client.as_fd(), listener.as_fd()];
             sources.extend(guests.iter().map(|guest| guest.connection.get_ref().as_fd()));
@@ -134,6 +135,7 @@ impl Host<'_> {
                 Some(index) => {
                     let mut guest = guests.remove(index - 3);
                     let Some(request) = guest.request() else { continue };
+                    self.set_idle(false);
                     match self.answer(&mut inspection, &mut guest, &request) {
                         Answer::Given => guests.push(guest),
                         Answer::Left => {}

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::Host;
 use crate::native::program::Language;
+use crate::socket::PATIENCE;
 use crate::{Error, Result};
 
 pub(super) const PAGE: usize = 100;
@@ -40,13 +41,18 @@ impl Host<'_> {
     }
 
     fn in_scopes(&mut self, frame: i64, names: &[&str]) -> Result<Vec<Variable>> {
+        // gdb prints in the language of the frame that it last evaluated in.
+        let _ = self.evaluate_as_is(frame, "0", PATIENCE);
         let body = self.debugger.ask("scopes", json!({"frameId": frame}))?;
         let scopes: Vec<Variable> = parse(body["scopes"].clone())?;
         let mut variables = Vec::new();
         for scope in
             scopes.iter().filter(|scope| names.iter().any(|name| scope.name.starts_with(name)))
         {
-            variables.extend(self.children(scope, 0, PAGE)?.0);
+            for variable in self.raw_children(scope, 0, PAGE)?.0 {
+                let path = variable.name.clone();
+                variables.push(self.readable_in(frame, &path, variable));
+            }
         }
         Ok(variables)
     }
@@ -78,7 +84,17 @@ impl Host<'_> {
     fn evaluate_as_is(&mut self, frame: i64, code: &str, limit: Duration) -> Result<Variable> {
         let arguments = json!({"expression": code, "frameId": frame, "context": "watch"});
         let body = self.debugger.ask_within("evaluate", arguments, limit)?;
-        Ok(self.readable(parse(body)?, PREVIEW_DEPTH))
+        Ok(self.readable_in(frame, code, parse(body)?))
+    }
+
+    /// lldb takes a Rust reference for a pointer, and doesn't give its target to the printers.
+    fn readable_in(&mut self, frame: i64, path: &str, variable: Variable) -> Variable {
+        let is_reference =
+            self.language == Language::Rust && variable.is_pointer() && is_plain(path);
+        match is_reference.then(|| self.evaluate_as_is(frame, &format!("*{path}"), PATIENCE)) {
+            Some(Ok(target)) => Variable { name: variable.name, ..target },
+            _ => self.readable(variable, PREVIEW_DEPTH),
+        }
     }
 
     fn length_or_item(
@@ -89,14 +105,11 @@ impl Host<'_> {
     ) -> Option<Result<Variable>> {
         let counted = [".len()", ".size()"].iter().find_map(|call| code.strip_suffix(call));
         let indexed = code.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
-        // A part is evaluated a second time only if it is a plain path: a call could have effects.
-        let mut part = |path: &str| {
-            let is_plain = path.chars().all(|c| c.is_alphanumeric() || "_.[]->* +".contains(c));
-            is_plain.then(|| self.evaluate(frame, path, limit).ok())?
-        };
+        let mut part =
+            |path: &str| is_plain(path).then(|| self.evaluate(frame, path, limit).ok())?;
         let path = counted.or(indexed.map(|parts| parts.0))?;
         let mut container = part(path)?;
-        if container.type_name.as_ref().is_some_and(|name| name.ends_with('*')) {
+        if container.is_pointer() {
             container = part(&format!("*{path}"))?;
         }
         let length = stated_length(&container.value).or(container.indexed_variables)?;
@@ -157,6 +170,19 @@ impl Host<'_> {
         }
         variable
     }
+}
+
+impl Variable {
+    fn is_pointer(&self) -> bool {
+        self.type_name.as_ref().is_some_and(|name| name.ends_with('*'))
+    }
+}
+
+/// Only such code is evaluated a second time: a call could have effects.
+fn is_plain(code: &str) -> bool {
+    !code.contains("++")
+        && !code.contains("--")
+        && code.chars().all(|c| c.is_alphanumeric() || "_.[]->* +".contains(c))
 }
 
 /// Gives nothing if the value speaks for itself.
