@@ -35,7 +35,10 @@ pub(super) enum Cause {
     RustPanic {
         message: Option<String>,
     },
-    GoPanic,
+    /// Or a fatal error of its runtime, whose message is known.
+    GoPanic {
+        message: Option<String>,
+    },
     /// A sanitizer is about to report an error.
     Sanitizer,
     /// The program is about to start, and a breakpoint may lie in it.
@@ -76,7 +79,7 @@ impl Cause {
     pub(super) fn is_failure(&self) -> bool {
         matches!(
             self,
-            Self::Signal { .. } | Self::RustPanic { .. } | Self::GoPanic | Self::Sanitizer
+            Self::Signal { .. } | Self::RustPanic { .. } | Self::GoPanic { .. } | Self::Sanitizer
         )
     }
 }

@@ -16,6 +16,7 @@ type Elf = ElfStream<AnyEndian, File>;
 pub(super) enum Landmark {
     RustPanic,
     GoPanic,
+    GoFatalError,
     SanitizerError,
     /// LeakSanitizer is about to trace its own process, which it can't while we do.
     LeakCheck,
@@ -29,7 +30,8 @@ const LANDMARKS: &[(&[u8], Landmark)] = &[
     (b"rustc10rust_panic\0", Landmark::RustPanic),
     (b"9panicking10rust_panic17h", Landmark::RustPanic),
     (b"\0runtime.fatalpanic\0", Landmark::GoPanic),
-    (b"\0runtime.fatalthrow\0", Landmark::GoPanic),
+    (b"\0runtime.throw\0", Landmark::GoFatalError),
+    (b"\0runtime.fatal\0", Landmark::GoFatalError),
     (b"\0__asan_on_error\0", Landmark::SanitizerError),
     (b"\0_ZN11__sanitizer12StopTheWorldE", Landmark::LeakCheck),
 ];

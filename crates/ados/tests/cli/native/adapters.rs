@@ -27,12 +27,11 @@ fn the_answer_to_attach_may_come_before_or_after_configuration() {
     require!("gcc", "python3");
     for order in ["answer first", "answer last"] {
         let sandbox = scripted(order);
-        assert_has(
-            &first_stop(&sandbox, &["--hold", "--", "./faults"]),
-            json!({"function": "scripted"}),
-        );
+        sandbox.ados(&["run", "--detach", "--hold", "--", "./faults", "ask"]).success();
+        sandbox.wait("last", &[]);
+        let held = sandbox.ados(&["debug", "hold", "last", "--json"]).success().json();
+        assert_has(&held["stops"][0], json!({"function": "scripted"}));
         assert_holds(sandbox.read("requests"), r#"{"filters": ["its-own"]}"#);
-        assert_has(&go_on(&sandbox), json!({"signal": libc::SIGSEGV}));
     }
 }
 

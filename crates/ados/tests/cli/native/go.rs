@@ -35,6 +35,11 @@ fn a_panic_is_held_under_go_run_and_go_test_unless_it_is_recovered() {
         assert_holds(log(&sandbox), printed);
     }
 
+    let stop = first_stop(&sandbox, &["--hold", "--", "go", "run", ".", "deadlock"]);
+    assert_has(&stop, json!({"line": line_of(&sandbox, "panics.go", "waits")}));
+    assert_holds(message(&stop), "fatal error: all goroutines are asleep");
+    assert_has(&go_on(&sandbox), json!({"exit_code": 1}));
+
     let place = format!("panics.go:{} if at == 7", line - 1);
     assert_has(
         &first_stop(&sandbox, &["--hold", "--break", &place, "--", "go", "run", "."]),

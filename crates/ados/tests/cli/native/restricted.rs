@@ -66,4 +66,7 @@ fn without_ptrace_a_run_works_and_a_crash_says_why_it_was_not_held() {
     let crash = confined(&sandbox, "no-ptrace", "ados run --hold -- ./faults; exit $?");
     assert_eq!(crash.status, 128 + libc::SIGSEGV);
     assert_holds(crash.stdout, "this system doesn't let ados trace it");
+    let deeper = confined(&sandbox, "no-ptrace", "ados run --hold -c './faults; exit $?'");
+    assert_eq!(deeper.status, 128 + libc::SIGSEGV);
+    assert_holds(deeper.stdout, "ados: cannot hold the crash");
 }

@@ -31,3 +31,13 @@ fn a_program_under_a_script_stops_steps_and_keeps_its_status(debugger: Debugger)
     assert_holds(log(&sandbox), "size 4\nsize 99\nsize 6\n");
     assert_holds(log(&sandbox), "status 139");
 }
+
+#[test]
+fn a_condition_that_makes_no_sense_is_reported() {
+    ados_testkit::require!("gcc", "gdb");
+    let sandbox = compiled(GDB, "faults");
+    let place = format!("faults.c:{} if nonsense > 1", line_of(&sandbox, "faults.c", "call"));
+    let ran = sandbox.ados(&["run", "--break", &place, "--", "./faults", "fine"]);
+    assert_eq!(ran.status, 3);
+    assert_holds(ran.stdout, "No symbol \"nonsense\"");
+}

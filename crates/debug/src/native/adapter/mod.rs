@@ -117,7 +117,15 @@ const ADAPTERS: &[Adapter] = &[
             ["dap", "--check-go-version=false", "--listen", &address].map(String::from).into()
         },
         listens: true,
-        attach: |pid, _| json!({"mode": "local", "processId": pid, "stopOnEntry": true, "stackTraceDepth": 250}),
+        attach: |pid, _| {
+            json!({
+                "mode": "local",
+                "processId": pid,
+                "stopOnEntry": true,
+                "stackTraceDepth": 250,
+                "hideSystemGoroutines": true,
+            })
+        },
         launch: |run, _| {
             json!({
                 "mode": "exec",

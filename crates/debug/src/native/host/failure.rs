@@ -34,7 +34,7 @@ impl Host<'_> {
     /// Gives nothing for a failure that is no fault.
     pub(super) fn examine(&mut self, thread: Option<i64>, cause: Cause) -> Result<Option<Halt>> {
         let own = thread.map(|id| self.frames(id)).transpose()?.unwrap_or_default();
-        let is_of_any_thread = matches!(cause, Cause::Asked(_) | Cause::GoPanic);
+        let is_of_any_thread = matches!(cause, Cause::Asked(_) | Cause::GoPanic { .. });
         let (thread, frames) = match thread {
             Some(id) if !is_of_any_thread || has_users_code(&own) => (id, own.clone()),
             _ => self.first_in_users_code()?,
@@ -50,7 +50,8 @@ impl Host<'_> {
             Cause::Signal { number, address } => describe_signal(*number, *address, &frames),
             Cause::RustPanic { message: Some(text) } => format!("panic: {text}"),
             Cause::RustPanic { message: None } => "panic".into(),
-            Cause::GoPanic => self.describe_go_panic(&own),
+            Cause::GoPanic { message: Some(text) } => format!("fatal error: {text}"),
+            Cause::GoPanic { message: None } => self.describe_go_panic(&own),
             Cause::Sanitizer => "AddressSanitizer found an error".into(),
             Cause::Asked(Ask::Hold) => crate::hang::ON_REQUEST.into(),
             Cause::Asked(Ask::Picture) => "still running at the time limit".into(),

@@ -49,9 +49,20 @@ impl Host<'_> {
     /// Keeps only those that the debugger finds in this program.
     pub(super) fn set_first_breakpoints(&mut self) -> Result<()> {
         let all = self.session.watch.breakpoints.clone();
-        files_of(&all)
-            .iter()
-            .try_for_each(|file| self.set_breakpoints(file, in_file(&all, file)).map(drop))
+        let mut complaint = None;
+        for file in files_of(&all) {
+            let wanted = in_file(&all, file);
+            let body = self.set_breakpoints(file, wanted.clone())?;
+            // One with no condition is only in another program.
+            let verdicts = wanted.iter().zip(body["breakpoints"].as_array().into_iter().flatten());
+            let mut refused = verdicts
+                .filter(|(it, verdict)| it.condition.is_some() && verdict["verified"] != true);
+            complaint = complaint
+                .or(refused.find_map(|(_, verdict)| Some(verdict["message"].as_str()?.to_owned())));
+        }
+        complaint
+            .filter(|_| self.breakpoints.is_empty())
+            .map_or(Ok(()), |it| Err(Error::Refused(it)))
     }
 
     /// Replaces those of a file, and gives the adapter's verdict on each.
@@ -249,7 +260,7 @@ impl Host<'_> {
         Ok(match event["reason"].as_str().unwrap_or_default() {
             _ if function.ends_with("rust_panic") => Cause::RustPanic { message: None },
             _ if function.contains("asan_on_error") => Cause::Sanitizer,
-            "exception" => Cause::GoPanic,
+            "exception" => Cause::GoPanic { message: None },
             "step" => Cause::Step,
             _ => Cause::Breakpoint,
         })

@@ -80,7 +80,7 @@ impl Host<'_> {
 
     fn stop(&mut self, id: &str, address: String, halt: &Halt) -> Result<Stop> {
         let thread = self.threads()?.into_iter().find(|thread| thread.0 == halt.thread);
-        let place = halt.place.as_ref();
+        let place = halt.place.as_ref().filter(|frame| !frame.is_library);
         Ok(Stop {
             id: id.into(),
             reason: if halt.cause.is_failure() { Reason::Crash } else { Reason::Breakpoint },
@@ -89,7 +89,7 @@ impl Host<'_> {
             thread: halt.test.clone().or(thread.map(|thread| thread.1)),
             file: place.and_then(|frame| Some(frame.file.as_ref()?.to_string_lossy().into())),
             line: place.map(|frame| frame.line).filter(|&line| line > 0),
-            function: place.map(|frame| frame.function.clone()),
+            function: halt.place.as_ref().map(|frame| frame.function.clone()),
             address,
             debugger: Some(self.debugger.adapter.name.into()),
         })

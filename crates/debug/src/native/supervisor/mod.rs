@@ -7,6 +7,8 @@
 mod exec;
 #[cfg(target_arch = "x86_64")]
 mod lending;
+#[cfg(target_arch = "x86_64")]
+mod messages;
 mod stand_in;
 #[cfg(target_arch = "x86_64")]
 mod thread;
@@ -51,6 +53,7 @@ pub fn supervise(command: &mut Command, session: &Session, home: &Home) -> io::R
     if !records && breakpoints.is_empty() {
         return Ok(());
     }
+    let mut invocation = stand_in::invocation(command, &session.cwd);
     let (home, session) = (home.path().into(), session.id.clone());
     let mut plan =
         Plan { home, session, terminal: None, pid: 0, holds: watch.hold, records, breakpoints };
@@ -67,7 +70,7 @@ pub fn supervise(command: &mut Command, session: &Session, home: &Home) -> io::R
         let began = brief::write_line(to, &plan)
             .and_then(|()| brief::read_line::<Result<(), String>>(BufReader::new(from.by_ref())));
         if let Err(why) = began.unwrap_or_else(|error| Err(error.to_string())) {
-            stand_in::fork(&plan, why);
+            stand_in::fork(&plan, invocation.take(), why);
         }
         Ok(())
     };

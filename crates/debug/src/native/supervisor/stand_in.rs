@@ -1,54 +1,81 @@
 //! Where nothing can be traced in advance: a parent that outlasts the command's crash, so that the
 //! command can be run again under a debugger while its session is still there.
 
-use std::io::{self, Read};
+use std::collections::BTreeMap;
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::ExitStatus;
+use std::path::Path;
+use std::process::{Command, ExitStatus};
 use std::time::Instant;
 
 use rustix::process::{Pid, Resource, Rlimit, WaitOptions};
 
 use super::Plan;
 use crate::native::brief::{Access, Cause};
-use crate::native::process::{self, Invocation};
+use crate::native::process::Invocation;
 use crate::native::program::{Language, Program};
 use crate::native::{close_inherited, signals};
 
 /// The command gets these from its terminal or keeper too, and decides what comes of them.
 const FOR_THE_COMMAND: [i32; 4] = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM, libc::SIGHUP];
+/// These pass on the status of a program that they ran.
+const RUN_OTHERS: [&str; 6] = ["sh", "bash", "env", "timeout", "cargo", "go"];
 const RUST_PANIC_STATUS: i32 = 101;
 const GO_PANIC_STATUS: i32 = 2;
 
-/// Returns only in the process that is to become the command.
-pub(super) fn fork(plan: &Plan, why: String) {
-    let Ok((mut exec_happened, closed_by_exec)) = io::pipe() else { return };
-    // SAFETY: the process has a single thread.
-    let Some(command) = Pid::from_raw(unsafe { libc::fork() }.max(0)) else {
-        return std::mem::forget(closed_by_exec);
+/// What the command runs, if that is one program that can be run again by itself.
+pub(super) fn invocation(command: &Command, cwd: &Path) -> Option<Invocation> {
+    let mut variables: BTreeMap<_, _> = env::vars_os().collect();
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => variables.insert(name.into(), value.into()),
+            None => variables.remove(name),
+        };
+    }
+    let name = Path::new(command.get_program());
+    let program = match name.components().count() {
+        1 => env::split_paths(&env::var_os("PATH")?)
+            .map(|it| cwd.join(it).join(name))
+            .find(|it| it.is_file())?,
+        _ => cwd.join(name),
     };
-    let (pid, started) = (command.as_raw_pid(), Instant::now());
+    let text = |text: &OsStr| text.to_str().map(String::from);
+    let entry = |(name, value): (&OsString, &OsString)| Some(text(name)? + "=" + value.to_str()?);
+    (!RUN_OTHERS.iter().any(|tool| name.ends_with(tool))).then_some(Invocation {
+        program: text(program.as_ref())?,
+        arguments: command.get_args().map(text).collect::<Option<_>>()?,
+        environment: variables.iter().filter_map(entry).collect(),
+        cwd: text(cwd.as_ref())?,
+    })
+}
+
+/// Returns only in the process that is to become the command.
+pub(super) fn fork(plan: &Plan, invocation: Option<Invocation>, why: String) {
+    // SAFETY: the process has a single thread.
+    let Some(command) = Pid::from_raw(unsafe { libc::fork() }.max(0)) else { return };
+    let started = Instant::now();
     let _ = rustix::thread::set_name(c"ados");
     signals::set_action(&FOR_THE_COMMAND, libc::SIG_IGN);
-    drop(closed_by_exec);
-    let _ = exec_happened.read_to_end(&mut Vec::new());
-    drop(exec_happened);
-    // The kernel fills in the arguments a moment after it closes descriptors.
-    let is_loaded = || Invocation::of(pid).is_none_or(|found| !found.environment.is_empty());
-    process::sample_until(std::time::Duration::from_millis(100), is_loaded);
-    let invocation = Invocation::of(pid);
     close_inherited();
-
-    let waited =
-        rustix::io::retry_on_intr(|| rustix::process::waitpid(Some(command), WaitOptions::empty()));
-    let status =
-        ExitStatus::from_raw(waited.ok().flatten().map_or(0, |(_, status)| status.as_raw()));
+    let wait = || rustix::process::waitpid(Some(command), WaitOptions::empty());
+    let waited = rustix::io::retry_on_intr(wait).ok().flatten();
+    let status = ExitStatus::from_raw(waited.map_or(0, |(_, status)| status.as_raw()));
     signals::set_action(&FOR_THE_COMMAND, libc::SIG_DFL);
-    if let Some(invocation) = invocation.filter(|_| plan.records)
-        && let Some(cause) = cause(status, &invocation)
-    {
-        let access = Access::Again { why, invocation, ran_for: started.elapsed() };
-        let _ =
-            plan.brief(plan.pid, plan.pid, cause, access).start_host().map(|mut host| host.wait());
+
+    let signal = status.signal().or(status.code().map(|code| code - 128));
+    match invocation.filter(|_| plan.records).and_then(|it| Some((cause(status, &it)?, it))) {
+        Some((cause, invocation)) => {
+            let access = Access::Again { why, invocation, ran_for: started.elapsed() };
+            let brief = plan.brief(plan.pid, plan.pid, cause, access);
+            let _ = brief.start_host().map(|mut host| host.wait());
+        }
+        None if plan.holds && signal.is_some_and(signals::is_crash) => {
+            let hint = "give the program itself after `--`, and it is run again under a debugger";
+            let _ = writeln!(io::stderr(), "ados: cannot hold the crash: {why}\nhint: {hint}");
+        }
+        None => {}
     }
     end_as(status)
 }
@@ -58,13 +85,9 @@ fn cause(status: ExitStatus, invocation: &Invocation) -> Option<Cause> {
         return signals::is_crash(number).then_some(Cause::Signal { number, address: None });
     }
     let code = status.code().filter(|code| [RUST_PANIC_STATUS, GO_PANIC_STATUS].contains(code))?;
-    // These only pass on the status of a program that they ran.
-    if ["/cargo", "/rustup", "/go"].iter().any(|tool| invocation.program.ends_with(tool)) {
-        return None;
-    }
     match (Program::read(invocation.program.as_ref(), &[]).language, code) {
         (Language::Rust, RUST_PANIC_STATUS) => Some(Cause::RustPanic { message: None }),
-        (Language::Go, GO_PANIC_STATUS) => Some(Cause::GoPanic),
+        (Language::Go, GO_PANIC_STATUS) => Some(Cause::GoPanic { message: None }),
         _ => None,
     }
 }

@@ -9,15 +9,16 @@ use std::{fs, io};
 
 use super::lending::{Goal, Halting, Loan};
 use super::thread::Thread;
-use super::{Plan, exec};
+use super::{Plan, exec, messages};
 use crate::native::asking::SUPERVISOR_FILE;
 use crate::native::brief::Cause;
-use crate::native::process::{self, Invocation, Memory, Status};
+use crate::native::process::{self, Invocation, Status};
 use crate::native::program::{Landmark, Language, Program};
 use crate::native::signals::{self, Inbox, Message};
 
 const IGNORED_BY_DEFAULT: [i32; 3] = [libc::SIGCHLD, libc::SIGURG, libc::SIGWINCH];
-const LONGEST_PANIC_MESSAGE: u64 = 64 << 10;
+/// These unwind at every compile error, and a debugger would take long to find that out.
+const RUST_COMPILERS: [&str; 4] = ["rustc", "clippy-driver", "rustdoc", "rustfmt"];
 
 pub(super) struct Tracer {
     pub plan: Plan,
@@ -194,8 +195,9 @@ impl Tracer {
         let cause = match landmark {
             Landmark::Entry => return self.on_entry(thread),
             Landmark::LeakCheck => return self.halt(pid, Goal::LetGo, Some(thread)),
-            Landmark::RustPanic => Cause::RustPanic { message: panic_message(thread) },
-            Landmark::GoPanic => Cause::GoPanic,
+            Landmark::RustPanic => Cause::RustPanic { message: messages::of_rust(thread) },
+            Landmark::GoPanic => Cause::GoPanic { message: None },
+            Landmark::GoFatalError => Cause::GoPanic { message: messages::of_go(thread) },
             Landmark::SanitizerError => Cause::Sanitizer,
         };
         let is_wanted = self.wants_failure_of(pid);
@@ -220,13 +222,17 @@ impl Tracer {
             let _ = exec::repeat(thread);
             return self.let_go(pid, &[thread]);
         }
-        let program = self.program(&process::executable(pid));
+        let program = match RUST_COMPILERS.contains(&process::name(pid).as_str()) {
+            true => Rc::default(),
+            false => self.program(&process::executable(pid)),
+        };
         let invocation = Invocation::of(pid);
         if let Some(invocation) = invocation.as_ref().filter(|_| program.language == Language::Go) {
             let _ = exec::keep_go_debuggable(thread, invocation);
         }
         let mut traps = Vec::new();
-        let looks_at_libraries = program.needs_runtime_library || !self.plan.breakpoints.is_empty();
+        let may_stop = !self.plan.breakpoints.is_empty() && program.entry != 0;
+        let looks_at_libraries = program.needs_runtime_library || may_stop;
         if looks_at_libraries || !program.landmarks.is_empty() {
             let path = fs::read_link(process::executable(pid)).unwrap_or_default();
             let first = process::mappings(pid).into_iter().find(|mapping| mapping.path == path);
@@ -311,17 +317,4 @@ fn next_change() -> Option<(i32, i32)> {
     // SAFETY: the status outlives the call.
     let id = unsafe { libc::waitpid(-1, &mut status, libc::__WALL | libc::WNOHANG) };
     (id > 0).then_some((id, status))
-}
-
-/// `rust_panic` gets a payload that holds a `&str` or a `String`, in a layout that isn't fixed
-/// and has no debug information. So this takes the first pointer and length that lead to text.
-fn panic_message(thread: Thread) -> Option<String> {
-    let (memory, payload) = (Memory::of(thread.0).ok()?, thread.registers().ok()?.rdi);
-    (0..3).find_map(|index| {
-        let word = |index: u64| memory.word(payload.wrapping_add(8 * index)).ok();
-        let length =
-            word(index + 1).filter(|length| (1..LONGEST_PANIC_MESSAGE).contains(length))?;
-        let text = String::from_utf8(memory.read(word(index)?, length as usize).ok()?).ok()?;
-        (!text.contains('\0')).then_some(text)
-    })
 }

@@ -7,8 +7,8 @@ static pthread_barrier_t both;
 static void *backwards(void *unused) {
     int account = 22;
     pthread_mutex_lock(&second);
-    puts("stuck");
     pthread_barrier_wait(&both);
+    puts("stuck");
     pthread_mutex_lock(&first);
     return unused;
 }

@@ -1,5 +1,7 @@
 package main
 
+import "os"
+
 func pick(items []int, at int) int {
 	label := "picking"
 	println(label)
@@ -12,6 +14,9 @@ func survive() {
 }
 
 func main() {
+	if len(os.Args) > 1 {
+		<-make(chan int) // waits
+	}
 	survive()
 	pick([]int{1, 2, 3}, 7)
 }
