@@ -391,7 +391,7 @@ impl Attempt {
     }
 
     /// Whether it is a model's command or trial that was meant to change nothing, and did not.
-    pub(crate) fn only_looked(&self) -> bool {
+    pub fn only_looked(&self) -> bool {
         self.source == Source::Model
             && self.target.is_empty()
             && self.runs_code()

@@ -30,6 +30,7 @@ pub(super) fn show(event: &Event, history: &History) {
             reply.tool_calls.iter().for_each(|call| note(&format!("it calls {}", describe(call))));
         }
         Event::Answered { turn: Some(_), remark: Some(remark), .. } => note(remark),
+        Event::TrialEnded { output } => note(&format!("it gives {output}")),
         _ => {}
     }
 }

@@ -160,7 +160,9 @@ impl Front for Progress {
             Event::Retrying { .. } => output::note(format_args!(
                 "{DIM}calling it again, and letting the job go on{DIM:#}"
             )),
-            Event::ModelAsked { .. } | Event::Answered { .. } => dialogue::show(event, history),
+            Event::ModelAsked { .. } | Event::Answered { .. } | Event::TrialEnded { .. } => {
+                dialogue::show(event, history)
+            }
             Event::Proposed { .. } => history
                 .attempts
                 .last()
@@ -217,6 +219,7 @@ fn show_outcome(attempt: &Attempt) {
     let (style, next) = match judgement.outcome {
         Outcome::Fixed | Outcome::Progress => (GOOD, ""),
         Outcome::Rejected => (WARY, ""),
+        _ if attempt.only_looked() => (DIM, ""),
         Outcome::NoChange | Outcome::Worse | Outcome::Suspect => (BAD, "; rolling back"),
     };
     output::note(format_args!(

@@ -43,8 +43,11 @@ pub(super) fn proposal(
             call.parse().map_err(|error| Flaw::BadArguments(error.to_string()))?;
         reason = reason.or(why);
         if old != new || old.is_empty() {
-            let path = brief.files.cwd.join(path);
-            let path = brief.files.get(&path).map_or(path, |file| file.path.clone());
+            // A patch that the model has seen names its files from the project's root.
+            let from_root = || brief.files.get(path.as_ref()).filter(|_| !old.is_empty());
+            let from_cwd = brief.files.cwd.join(&path);
+            let file = brief.files.get(&from_cwd).or_else(from_root);
+            let path = file.map_or(from_cwd, |file| file.path.clone());
             edits.push(reply::replacement(path, &old, &new, brief)?);
         }
     }

@@ -105,9 +105,10 @@ impl ModelProposer {
                 step.answer(Answer { calls: 1, is_error: text.starts_with("error: "), text })
             }
             Called::Command { command, caution } => {
+                let what = one_line(&format!("run {command}"));
                 let commands =
                     vec![ProposedCommand { command, folder: files.cwd.clone(), lasting: None }];
-                let proposal = Proposal { commands, ..proposal("run a command", caution) };
+                let proposal = Proposal { commands, ..proposal(&what, caution) };
                 if arguments[LOOK_ONLY] == true {
                     offer(proposal)
                 } else {
