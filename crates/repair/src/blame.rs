@@ -1,9 +1,11 @@
 //! Whether a new error is an attempt's own, or was only hidden by the one that it mended.
 
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
 use ados_diagnose::{Category, Error};
 use ados_workspace::WrittenLine;
+use regex::Regex;
 
 /// What an attempt added and removed, whatever the place.
 pub(crate) struct Alteration {
@@ -73,7 +75,14 @@ pub(crate) fn is_to_blame(line: &WrittenLine, error: &Error) -> bool {
 }
 
 fn quoted_names(error: &Error) -> Vec<&[u8]> {
-    error.message.split(['`', '\'', '‘', '’']).skip(1).step_by(2).map(str::as_bytes).collect()
+    // javac, Go, Node and the shell name what they lack without quotes.
+    static BARE: LazyLock<Regex> = LazyLock::new(|| {
+        let bare = r"(?-u)(?:symbol: \w+ |undefined: (?:\w+\.)?|field or method )(\w+)|(\w+)(?: is not (?:defined|a function)|: (?:command not found|not found|unbound variable))";
+        Regex::new(bare).expect("a valid pattern")
+    });
+    let bare = BARE.captures(&error.message).and_then(|groups| groups.get(1).or(groups.get(2)));
+    let quoted = error.message.split(['`', '\'', '‘', '’']).skip(1).step_by(2);
+    quoted.chain(bare.map(|name| name.as_str())).map(str::as_bytes).collect()
 }
 
 /// Each with its offset.
@@ -110,6 +119,8 @@ mod tests {
             ("names.ap[p]end(x)", Runtime, "'tuple' object has no attribute 'append'", true),
             ("total = cou[]nt / n", Runtime, "name 'count' is not defined", true),
             ("total = a / [c]", Runtime, "division by zero", true),
+            ("out.printn(count[s])", Compile, "cannot find symbol: method printn(Map)", false),
+            ("out.print[l]n(x)", Compile, "cannot find symbol: method println(X)", true),
             ("[import yaml]", Runtime, "No module named 'yaml'", true),
         ] {
             let new = line.find('[').unwrap()..line.find(']').unwrap() - 1;

@@ -42,6 +42,10 @@ fn exception(finding: &mut Finding<'_>) -> Option<()> {
             finding.fill(at, &groups);
         }
     }
+    // Node calls this a syntax error, though both files parse.
+    if finding.error.message.contains("does not provide an export") {
+        finding.error.category = Import;
+    }
     finding.set_stack(finding.frames(&FRAME));
     Some(())
 }

@@ -10,11 +10,11 @@ pub(crate) fn is_standard_module(name: &str) -> bool {
 }
 
 pub(crate) fn standard_modules() -> impl Iterator<Item = &'static str> {
-    table("modules")
+    table::names(TABLES, "modules")
 }
 
 pub(crate) fn builtins() -> impl Iterator<Item = &'static str> {
-    table("builtins")
+    table::names(TABLES, "builtins")
 }
 
 pub(crate) fn is_well_known_package(name: &str) -> bool {
@@ -45,10 +45,6 @@ pub(crate) fn usual_import(name: &str, is_dotted: bool) -> Option<String> {
         .find(|(head, names)| is_import(head) && names.split(' ').any(|listed| listed == name));
     let package = (is_dotted && is_well_known_package(name)).then_some("import");
     Some(format!("{} {name}", row.map(|(head, _)| head).or(package)?))
-}
-
-fn table(name: &'static str) -> impl Iterator<Item = &'static str> {
-    rows().filter(move |(head, _)| *head == name).flat_map(|(_, names)| names.split(' '))
 }
 
 fn rows() -> impl Iterator<Item = (&'static str, &'static str)> {

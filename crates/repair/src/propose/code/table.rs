@@ -12,3 +12,8 @@ pub(crate) fn heads(table: &'static str, name: &str) -> impl Iterator<Item = &'s
     };
     rows(table).filter(move |(_, names)| names.split(' ').any(is_it)).map(|(head, _)| head)
 }
+
+/// The names in all rows that have this head.
+pub(crate) fn names(table: &'static str, head: &str) -> impl Iterator<Item = &'static str> {
+    rows(table).filter(move |(own, _)| *own == head).flat_map(|(_, names)| names.split(' '))
+}

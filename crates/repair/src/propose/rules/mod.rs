@@ -35,34 +35,40 @@ type SourceRule = fn(&Files, &Error) -> Option<Advice>;
 
 /// Faults around the source. Any tool may report them. They are heard first, because sound code
 /// looks broken when it is built or run in the wrong way.
-const SETUP_RULES: &[SetupRule] = &[
-    setup::empty_submodule,
-    setup::run_bit,
-    setup::line_ends,
-    setup::shebang,
-    setup::bashism,
-    setup::unknown_command,
-    setup::shell_slip,
-    setup::output_folder,
-    setup::path_case,
-    setup::fixer,
-    build::recipe_indent,
-    build::missing_prerequisite,
-    build::misspelt_variable,
-    build::missing_object,
-    build::missing_library,
-    build::misspelt_library,
-    build::missing_header,
-    build::standard,
-    build::feature_macro,
-    packages::stale_lock,
-    packages::python_environment,
-    packages::python_module,
-    packages::python_version,
-    packages::rust_crate,
-    packages::rust_feature,
-    packages::node_package,
-    packages::go_module,
+///
+/// A rule is asked only if the message, in lower case, holds one of the pieces between the bars.
+#[rustfmt::skip]
+const SETUP_RULES: &[(&str, SetupRule)] = &[
+    ("", setup::empty_submodule),
+    ("permission denied|eacces", setup::run_bit),
+    ("", setup::line_ends),
+    ("bad interpreter|not found|no such file|exec format|syntax error|enoent|enoexec", setup::shebang),
+    ("syntax error|bad |illegal|unexpected|parameter|not found|no such file", setup::bashism),
+    ("not found|no such file", setup::unknown_command),
+    ("", setup::shell_slip),
+    ("no such file|nosuchfile|existent|enoent|not a directory|unable to open database|directory not found", setup::output_folder),
+    ("no such file|nosuchfile|enoent|can't cd", setup::path_case),
+    ("no such file|cannot find module|file not found", setup::source_path),
+    ("json", setup::json_commas),
+    ("", setup::fixer),
+    ("missing separator|target pattern|recipe commences", build::recipe_indent),
+    ("no rule to make", build::missing_prerequisite),
+    ("", build::misspelt_variable),
+    ("undefined reference|undefined symbol", build::missing_object),
+    ("undefined reference|undefined symbol", build::missing_library),
+    (" -l", build::misspelt_library),
+    ("no such file|file not found", build::missing_header),
+    ("", build::standard),
+    ("", build::feature_macro),
+    ("", packages::stale_lock),
+    ("env/bin/", packages::python_environment),
+    ("no module named|/bin/", packages::python_module),
+    ("cannot import|has no attribute|no module named", packages::python_version),
+    ("", packages::rust_crate),
+    ("", packages::rust_feature),
+    ("failed to ", packages::rust_path),
+    ("cannot find|not found", packages::node_package),
+    ("no required module", packages::go_module),
 ];
 
 const PYTHON: &[&str] = &["python", "pytest", "unittest"];
@@ -92,6 +98,7 @@ const SOURCE_RULES: &[(&[&str], SourceRule)] = &[
     (PYTHON, python::missing_self),
     (PYTHON, python::misspelt_imported_name),
     (PYTHON, python::misplaced_module),
+    (&["pytest"], python::pytest_path),
     (PYTHON, python::misspelt_module),
     (PYTHON, python::wrapped),
     (&["ruff", "mypy"], python::linted),
@@ -105,6 +112,7 @@ const SOURCE_RULES: &[(&[&str], SourceRule)] = &[
     (&["javac"], java::wrong_import),
     (&["javac"], java::misspelt),
     (&["javac"], java::punctuation),
+    (&["javac"], java::undeclared_exception),
     (&["go"], go::unused_import),
     (&["go"], go::missing_import),
     (&["go"], go::import_path),
@@ -173,7 +181,10 @@ fn gather<'a>(
     for error in
         occurrences(&failure.diagnosis.errors).into_iter().take(MAX_ERRORS).take_while(in_time)
     {
-        let of_setup = SETUP_RULES.iter().find_map(|rule| rule(scene, error));
+        let message = error.message.to_lowercase();
+        let is_cued = |cues: &str| cues.split('|').any(|cue| message.contains(cue));
+        let mut cued = SETUP_RULES.iter().filter(|(cues, _)| is_cued(cues));
+        let of_setup = cued.find_map(|(_, rule)| rule(scene, error));
         let mut fixes = Vec::new();
         match of_setup.or_else(|| advise(&scene.files, error)) {
             Some(Advice::Fixes(found)) => fixes = found,

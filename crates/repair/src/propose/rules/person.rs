@@ -7,6 +7,8 @@ use super::Scene;
 use crate::propose::NeedsPerson;
 use crate::propose::code::Language;
 
+const MAX_SOURCES: usize = 2000;
+
 /// What the error says, what is wrong then, and what to do. `$1` is the pattern's first group.
 #[rustfmt::skip]
 const SIGNS: &[(&str, &str, &str)] = &[
@@ -51,9 +53,14 @@ pub(super) fn needed(scene: &Scene<'_>) -> Option<NeedsPerson> {
             [&*root.message].into_iter().chain(causes).collect::<Vec<_>>().join("\n")
         }
     };
+    // What the project raises by itself under test is the test's subject, as with a fake server.
+    let raises = |line: &str| regex!(r"\b(raise|throw|panic|Err)\b").is_match(line);
+    let is_own = root.test.is_some()
+        && scene.files.place(root).is_some_and(|(file, line)| raises(file.line(line)));
+    let said = if is_own { String::new() } else { said };
     let (what, to_do) = unset_variable(scene, root)
         .or_else(|| port_in_use(root, &said))
-        .or_else(|| listed(&said))
+        .or_else(|| by_sign(&said))
         .or_else(|| service_down(root, &said))
         .or_else(|| still_transient(scene))
         .or_else(|| missing_program(scene, root))?;
@@ -62,7 +69,7 @@ pub(super) fn needed(scene: &Scene<'_>) -> Option<NeedsPerson> {
 
 type Need = (String, String);
 
-fn listed(said: &str) -> Option<Need> {
+fn by_sign(said: &str) -> Option<Need> {
     SIGNS.iter().find_map(|(sign, what, to_do)| {
         let groups =
             regex::bytes::Regex::new(&format!("(?i-u){sign}")).ok()?.captures(said.as_bytes())?;
@@ -97,6 +104,13 @@ fn unset_variable(scene: &Scene<'_>, root: &Error) -> Option<Need> {
         return None;
     }
     let is_secret = regex!("KEY|TOKEN|SECRET|PASSW|CREDENTIAL").is_match(name);
+    // "Missing ORDER_ID" may be about anything, unless the project reads such a variable.
+    let is_certain = is_of_environment
+        || root.tool.as_deref() == Some("sh")
+        || regex!("(?i)env").is_match(&root.message);
+    if !is_certain && !is_read(scene, name) {
+        return None;
+    }
     // A script that sets the variable somewhere has a bug instead.
     let mut variables = scene.recipes().iter().flat_map(|recipe| &recipe.variables);
     if !is_secret && variables.any(|variable| variable.name == name) {
@@ -104,6 +118,19 @@ fn unset_variable(scene: &Scene<'_>, root: &Error) -> Option<Need> {
     }
     let kind = if is_secret { "secret" } else { "environment variable" };
     Some((format!("the {kind} {name} is not set"), format!("export {name} with its real value")))
+}
+
+fn is_read(scene: &Scene<'_>, name: &str) -> bool {
+    let files = &scene.files;
+    let sources =
+        files.paths().iter().filter(|path| Language::of(path) != Language::Other).take(MAX_SOURCES);
+    let recipes = scene.recipes().iter().filter_map(|recipe| recipe.file.clone());
+    let reads = regex!(r"(?i)environ|getenv|\benv\b|\$|ifndef");
+    let reads_it = |line: &str| line.contains(name) && reads.is_match(line);
+    reads_it(scene.command)
+        || recipes
+            .chain(sources.filter_map(|path| files.get(path)))
+            .any(|file| file.text.lines().any(reads_it))
 }
 
 fn port_in_use(root: &Error, said: &str) -> Option<Need> {

@@ -13,9 +13,6 @@ use crate::propose::rules::spelling;
 use crate::propose::rules::{Advice, Fix, Scene};
 
 pub(crate) fn missing_header(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    regex!("No such file or directory$|file not found")
-        .find(&error.message)
-        .filter(|_| error.tool.as_deref() == Some("cc"))?;
     let (files, (file, line)) = (&scene.files, scene.files.place(error)?);
     let written = regex!(r#"#\s*include\s*([<"](.+?)[>"])"#).captures(file.line(line))?;
     let (whole, wrong) = (written.get(1)?, &written[2].replace('\\', "/"));

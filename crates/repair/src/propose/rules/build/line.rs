@@ -61,7 +61,7 @@ pub(super) fn meet(scene: &Scene<'_>, user: &SourceFile, need: Need<'_>) -> Opti
     }
     let changes = lines.iter().filter_map(|&(recipe, step)| match need {
         Need::Library(_) => add_library((recipe, step), &shown),
-        Need::Source(source) => Some(vec![add_source(step, user, source)?]),
+        Need::Source(source) => add_source(step, user, source),
         Need::Standard(standard) if let Some(given) = given_standard(&step.words) => {
             Some(vec![raise(given, standard)?])
         }
@@ -115,28 +115,28 @@ fn input<'a>(step: &'a Step, source: &Path) -> Option<&'a Word> {
 
 fn inputs(step: &Step) -> impl DoubleEndedIterator<Item = &Word> {
     let words = step.words.windows(2).filter(|pair| pair[0].text != "-o").map(|pair| &pair[1]);
-    words.filter(|word| word.text.ends_with(".o") || is_source(word.text.as_ref()))
+    words.filter(|word| is_input(word))
+}
+
+fn is_input(word: &Word) -> bool {
+    word.text.ends_with(".o") || is_source(word.text.as_ref())
 }
 
 /// A linker takes from a library only what the files before it want.
 fn add_library((recipe, step): Line<'_>, flag: &str) -> Option<Vec<Change>> {
     let mut changes = Vec::new();
     if let Some(at) = step.words.iter().rposition(|word| word.text == flag) {
-        let is_input = |word: &Word| {
-            word.text.ends_with(".a") || inputs(step).any(|input| std::ptr::eq(input, word))
+        let wants_it = |word: &&Word| {
+            is_input(word) || word.text.ends_with(".a") || word.text.starts_with("$(")
         };
-        step.words[at..].iter().find(|word| is_input(word) || word.text.contains("wildcard"))?;
+        step.words[at..].iter().find(wants_it)?;
         // One in a variable may serve other lines.
         let early = step.written.iter().find(|word| word.text == flag);
         changes.extend(early.and_then(|word| {
             Some(word.file.as_ref()?.replace(word.span.start - 1..word.span.end, ""))
         }));
     }
-    let last = step
-        .written
-        .iter()
-        .rev()
-        .take_while(|word| !word.text.ends_with(".o") && !is_source(word.text.as_ref()));
+    let last = step.written.iter().rev().take_while(|word| !is_input(word));
     let libraries = last
         .filter_map(Word::variable)
         .take_while(|name| !regex!(r"^[\^<+]|OBJ|SRC|SOURCE").is_match(name))
@@ -149,28 +149,40 @@ fn add_library((recipe, step): Line<'_>, flag: &str) -> Option<Vec<Change>> {
     Some(changes)
 }
 
-/// Lists the new file in the same way as the one that wants it.
-fn add_source(step: &Step, user: &SourceFile, source: &Path) -> Option<Change> {
+/// Lists the new file in the same way as the one that wants it: on the line, and among the rule's
+/// prerequisites if those are written apart.
+fn add_source(step: &Step, user: &SourceFile, source: &Path) -> Option<Vec<Change>> {
     if input(step, source).is_some() {
         return None;
     }
-    let model = input(step, &user.path).or_else(|| inputs(step).next_back())?;
-    let (old, new) = (user.path.file_stem()?.to_str()?, source.file_stem()?.to_str()?);
-    let extension = if model.text.ends_with(".o") { "o" } else { source.extension()?.to_str()? };
-    let name = format!("{new}.{extension}");
-    let spelling = match model.spelling().strip_suffix(model.name()) {
-        Some(folder) if source.parent() == user.path.parent() && model.name().starts_with(old) => {
-            format!("{folder}{name}")
-        }
-        _ => shlex::try_quote(&relative(&source.with_file_name(name), &step.folder)).ok()?.into(),
+    let add_to = |words: Vec<&Word>| {
+        let is_users = |word: &&&Word| Path::new(&word.text).file_stem() == user.path.file_stem();
+        let model = *words.iter().find(is_users).or(words.last())?;
+        let (old, new) = (user.path.file_stem()?.to_str()?, source.file_stem()?.to_str()?);
+        let extension =
+            if model.text.ends_with(".o") { "o" } else { source.extension()?.to_str()? };
+        let spelling = match model.spelling().rsplit_once(old) {
+            Some((folder, rest))
+                if source.parent() == user.path.parent() && !rest.contains('/') =>
+            {
+                let ending =
+                    if rest.starts_with('.') { format!(".{extension}") } else { String::new() };
+                format!("{folder}{new}{ending}{}", &rest[rest.trim_end_matches('"').len()..])
+            }
+            _ => shlex::try_quote(&relative(&source.with_extension(extension), &step.folder))
+                .ok()?
+                .into(),
+        };
+        // The end of the list that holds the model.
+        let file = model.file.as_ref()?;
+        let is_beside = |word: &&&Word| {
+            word.file.as_ref().is_some_and(|own| own.path == file.path)
+                && file.line_of(word.span.start) == file.line_of(model.span.start)
+        };
+        words.iter().rfind(is_beside)?.follow_with(&spelling)
     };
-    // The end of the list that holds the model.
-    let file = model.file.as_ref()?;
-    let is_beside = |word: &&Word| {
-        word.file.as_ref().is_some_and(|own| own.path == file.path)
-            && file.line_of(word.span.start) == file.line_of(model.span.start)
-    };
-    inputs(step).rfind(is_beside)?.follow_with(&spelling)
+    let prerequisites = step.prerequisites.iter().filter(|word| is_input(word)).collect();
+    Some([add_to(inputs(step).collect())?].into_iter().chain(add_to(prerequisites)).collect())
 }
 
 fn add_option((recipe, step): Line<'_>, flag: &str) -> Option<Change> {

@@ -22,7 +22,11 @@ pub(crate) fn missing_object(scene: &Scene<'_>, error: &Error) -> Option<Advice>
             && (name == "main" || !defines(file, "main"))
     });
     let user = user(scene, error, name)?;
-    definers.retain(|file| file.path != user.path);
+    // A stand-in from the tests would link, and do nothing.
+    let is_for_tests = |file: &SourceFile| {
+        regex!("(?i)test|stub|mock|fake|dummy|example").is_match(&file.path.to_string_lossy())
+    };
+    definers.retain(|file| file.path != user.path && (!is_for_tests(file) || is_for_tests(&user)));
     let shown = definers.iter().map(|file| scene.files.shown(&file.path)).collect();
     Advice::if_clear(&format!("`{name}` is defined in"), shown, |_| {
         own_library(scene, &definers[0])

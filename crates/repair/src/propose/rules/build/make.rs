@@ -17,11 +17,7 @@ const PRESET: &str = "AR ARFLAGS AS CC CFLAGS CPP CPPFLAGS CURDIR CXX CXXFLAGS D
 
 /// Recipes indented with spaces, all of them, since make tells of one at a time.
 pub(crate) fn recipe_indent(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    let symptom = regex!(
-        "^(missing separator|multiple target patterns|target pattern contains no|recipe commences)"
-    );
-    symptom.find(&error.message).filter(|_| error.tool.as_deref() == Some("make"))?;
-    let line = error.line? as usize;
+    let line = error.line.filter(|_| error.tool.as_deref() == Some("make"))? as usize;
     // Under `make -C`, the name is from another folder than the command's.
     let name = Path::new(error.file.as_deref()?).file_name()?;
     let namesakes = scene

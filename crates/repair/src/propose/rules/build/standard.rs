@@ -4,7 +4,7 @@ use ados_diagnose::Error;
 
 use super::{Need, meet};
 use crate::propose::code::{Kind, table};
-use crate::propose::rules::c::{header_of, is_cpp, plain_quotes, unknown_name};
+use crate::propose::rules::c::{header_of, is_cpp, plain_quotes, unknown_name, wanted_name};
 use crate::propose::rules::{Advice, Fix, FixKind, Scene};
 
 const STANDARDS: &str = include_str!("standards.txt");
@@ -16,7 +16,7 @@ const EXTENSIONS: &str = "M_E M_LN2 M_PI M_PI_2 M_SQRT2 PATH_MAX CLOCK_MONOTONIC
 const GNU_EXTENSIONS: &str = "asprintf memmem qsort_r strcasestr strchrnul strptime vasprintf";
 
 pub(crate) fn standard(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    let (file, _) = scene.files.place(error).filter(|_| error.tool.as_deref() == Some("cc"))?;
+    let (file, line) = scene.files.place(error).filter(|_| error.tool.as_deref() == Some("cc"))?;
     let said = plain_quotes(&error.detail);
     let stated = regex!(
         r"(?:only available (?:with|from)|use option|is an?|are an?) '?(?:-std=c|C)(?:\+\+)?(\d\d)\b|only allowed in C(99)"
@@ -29,7 +29,7 @@ pub(crate) fn standard(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
         .then_some(99);
     let by_name = || {
         let message = plain_quotes(&error.message);
-        let name = unknown_name(&message).or_else(|| {
+        let name = wanted_name(&message, &file, line).or_else(|| {
             Some(regex!(r"^'std::(\w+)' has not").captures(&message)?.get(1)?.as_str())
         })?;
         // Without its header the name is unknown under any standard.

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ados_diagnose::Error;
 
-use super::{plain_quotes, unknown_name};
+use super::{plain_quotes, wanted_name};
 use crate::propose::code::{Files, Kind, SourceFile, add_import, table};
 use crate::propose::rules::{Advice, Fix, FixKind, rename};
 
@@ -29,7 +29,7 @@ pub(crate) fn missing_include(files: &Files, error: &Error) -> Option<Advice> {
         let at = file.tokens_in(file.line_span(line)).find(|&at| file.word_before(at) == "struct");
         at.filter(|_| lacks_one).map(|at| file.word(at))
     };
-    let name = unknown_name(&message).or_else(incomplete).or_else(tag)?;
+    let name = wanted_name(&message, &file, line).or_else(incomplete).or_else(tag)?;
     let at = rename::on_line(&file, line, name).filter(|&at| !file.is_member(at))?;
     let fix = |header: &str| {
         let include = format!("#include {header}");

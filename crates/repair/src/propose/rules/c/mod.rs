@@ -28,6 +28,18 @@ pub(super) fn unknown_name(message: &str) -> Option<&str> {
     pattern.captures(message)?.iter().skip(1).flatten().next().map(|name| name.as_str())
 }
 
+/// With no `std` in sight at all, clang names that instead of what was wanted from it.
+pub(super) fn wanted_name<'a>(
+    message: &'a str,
+    file: &'a SourceFile,
+    line: usize,
+) -> Option<&'a str> {
+    let name = unknown_name(message)?;
+    let at =
+        rename::on_line(file, line, name).filter(|&at| name == "std" && file.word(at + 1) == "::");
+    Some(at.map_or(name, |at| file.word(at + 2)))
+}
+
 pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
     let message = plain_quotes(&error.message);
     let wrong = unknown_name(&message)?;

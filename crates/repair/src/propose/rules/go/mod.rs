@@ -55,7 +55,7 @@ pub(super) fn missing_import(files: &Files, error: &Error) -> Option<Advice> {
         .filter(is_it)
         .map(String::from)
         .collect();
-    let standard = listed("packages").filter(is_it).map(String::from).collect();
+    let standard = table::names(PACKAGES, "packages").filter(is_it).map(String::from).collect();
     let paths = [own.unwrap_or_default(), imported, standard]
         .into_iter()
         .find(|paths: &Vec<String>| !paths.is_empty())?;
@@ -67,7 +67,7 @@ pub(super) fn missing_import(files: &Files, error: &Error) -> Option<Advice> {
 /// In its group and in order, as gofmt wants it.
 fn add_import(file: &SourceFile, path: &str) -> Option<Vec<Change>> {
     let all: Vec<(usize, &str)> = imports(file).collect();
-    let is_standard = |path: &str| listed("packages").any(|known| known == path);
+    let is_standard = |path: &str| table::names(PACKAGES, "packages").any(|known| known == path);
     let peers: Vec<_> =
         all.iter().filter(|(_, other)| is_standard(other) == is_standard(path)).collect();
     let next = peers.iter().find(|(_, other)| *other > path).map(|(line, _)| *line);
@@ -126,10 +126,12 @@ pub(super) fn import_path(files: &Files, error: &Error) -> Option<Advice> {
         .collect();
     if near.is_empty() && host(wrong).is_none() {
         near.extend(
-            listed("packages").filter(|path| Path::new(path).ends_with(wrong)).map(String::from),
+            table::names(PACKAGES, "packages")
+                .filter(|path| Path::new(path).ends_with(wrong))
+                .map(String::from),
         );
         near.extend(
-            spelling::closest(wrong, listed("packages"))
+            spelling::closest(wrong, table::names(PACKAGES, "packages"))
                 .iter()
                 .flat_map(|meant| meant.names().to_vec()),
         );
@@ -187,11 +189,15 @@ pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
                 .into_iter()
                 .chain(packages)
                 .map(String::from)
-                .chain(listed("builtins").map(String::from)),
+                .chain(table::names(PACKAGES, "builtins").map(String::from)),
         );
     }
     names.extend(
-        groups.get(1).into_iter().flat_map(|package| listed(package.as_str())).map(String::from),
+        groups
+            .get(1)
+            .into_iter()
+            .flat_map(|package| table::names(PACKAGES, package.as_str()))
+            .map(String::from),
     );
     let meant =
         match regex!(r"but (?:does )?have (?:field |method )?(\w+)").captures(&error.message) {
@@ -223,12 +229,6 @@ pub(super) fn punctuation(files: &Files, error: &Error) -> Option<Advice> {
         return None;
     };
     Some(fix.into())
-}
-
-fn listed(head: &str) -> impl Iterator<Item = &'static str> {
-    table::rows(PACKAGES)
-        .filter(move |(own, _)| *own == head)
-        .flat_map(|(_, names)| names.split(' '))
 }
 
 /// The path and the folder of the module that holds a file.

@@ -70,7 +70,7 @@ pub(super) fn wrong_import(files: &Files, error: &Error) -> Option<Advice> {
             .filter_map(|other| Some(other.path.file_stem()?.to_str()?.to_owned()));
         let uses = (0..file.tokens().len()).filter(|&at| file.word(at) == class);
         Some(
-            spelling::closest(class, listed(wrong).map(String::from).chain(own))?
+            spelling::closest(class, table::names(CLASSES, wrong).map(String::from).chain(own))?
                 .advice(class, |right| uses.map(|at| file.replace_token(at, right)).collect()),
         )
     };
@@ -133,7 +133,7 @@ pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
         );
     }
     match kind {
-        "method" if is_member => names.extend(listed("methods").map(String::from)),
+        "method" if is_member => names.extend(table::names(CLASSES, "methods").map(String::from)),
         "method" => {}
         _ if is_member => names.extend(["length", "out", "err"].map(String::from)),
         _ if kind == "class" || file.word(at + 1) == "." => {
@@ -143,7 +143,8 @@ pub(super) fn misspelt(files: &Files, error: &Error) -> Option<Advice> {
             names.extend(
                 classes
                     .filter(|class| {
-                        listed("known").any(|known| known == *class) || file.text.contains(class)
+                        table::names(CLASSES, "known").any(|known| known == *class)
+                            || file.text.contains(class)
                     })
                     .map(String::from),
             );
@@ -180,10 +181,36 @@ pub(super) fn punctuation(files: &Files, error: &Error) -> Option<Advice> {
     Some(Fix::new(format!("add `{sign}`"), [file.insert(at, sign)]).into())
 }
 
-fn listed(head: &str) -> impl Iterator<Item = &'static str> {
-    table::rows(CLASSES)
-        .filter(move |(own, _)| *own == head)
-        .flat_map(|(_, names)| names.split(' '))
+/// Passes a checked exception on, which hides nothing. Whether to catch it is the author's choice.
+pub(super) fn undeclared_exception(files: &Files, error: &Error) -> Option<Advice> {
+    let name =
+        regex!(r"^unreported exception ([\w.]+); must be caught").captures(&error.message)?;
+    let (file, line) = files.place(error)?;
+    let class = name[1].rsplit('.').next()?;
+    let first = file.tokens_in(file.line_span(line)).last()?;
+    let openers: Vec<usize> =
+        std::iter::successors(file.opener(first), |&open| file.opener(open)).collect();
+    let [.., body, _] = openers[..] else { return None };
+    // A lambda or an overriding method can't throw more than its interface does.
+    let head = (0..body).rev().take_while(|&at| !matches!(file.word(at), ";" | "{" | "}"));
+    let head: Vec<&str> = head.map(|at| file.word(at)).collect();
+    let is_fixed = head.contains(&"Override")
+        || file.line(line).contains("->")
+        || openers.iter().any(|&open| file.word_before(open) == "->");
+    if is_fixed || file.word(body) != "{" || !head.contains(&")") || head.contains(&"=") {
+        return None;
+    }
+    let lead = if head.contains(&"throws") { "," } else { " throws" };
+    let mut changes =
+        vec![file.insert(file.tokens()[body - 1].span.end, &format!("{lead} {class}"))];
+    if let [home] = &packages_of(files, &file, class)[..]
+        && !home.is_empty()
+        && home != package(&file)
+        && !file.text.contains(&format!("import {home}.*"))
+    {
+        changes.extend(add_import(&file, &format!("import {home}.{class};"), line));
+    }
+    Some(Fix::new(format!("add `throws {class}`"), changes).into())
 }
 
 fn package(file: &SourceFile) -> &str {

@@ -17,14 +17,8 @@ pub(super) use syntax::{module_system, syntax_slip};
 
 const NAMES: &str = include_str!("names.txt");
 
-fn listed(kind: &'static str) -> impl Iterator<Item = &'static str> {
-    table::rows(NAMES)
-        .filter(move |(head, _)| *head == kind)
-        .flat_map(|(_, names)| names.split(' '))
-}
-
 pub(super) fn builtins() -> impl Iterator<Item = &'static str> {
-    listed("modules")
+    table::names(NAMES, "modules")
 }
 
 pub(super) fn is_builtin(name: &str) -> bool {

@@ -2,12 +2,12 @@
 
 use ados_diagnose::Error;
 
-use super::{NAMES, export, is_builtin, is_module, is_typescript, listed, path};
+use super::{NAMES, export, is_builtin, is_module, is_typescript, path};
 use crate::propose::code::{Files, SourceFile, add_import, table};
 use crate::propose::rules::{Advice, Fix, rename, spelling};
 
 pub(crate) fn undefined_name(files: &Files, error: &Error) -> Option<Advice> {
-    let unknown = regex!(r"(?:^|Error: )(\w+) is not defined$|^Cannot find name '(\w+)'")
+    let unknown = regex!(r"(?:^|: )(\w+) is not defined$|^Cannot find name '(\w+)'")
         .captures(&error.message)?;
     let wrong = unknown.get(1).or(unknown.get(2))?.as_str();
     let (file, line) = files.place(error)?;
@@ -96,8 +96,11 @@ pub(crate) fn undefined_name(files: &Files, error: &Error) -> Option<Advice> {
     let names = names.iter().copied().filter(in_sight).filter(|name| !is_being_made(name));
     let uses = near.clone().filter(is_use);
     Some(
-        spelling::closest(wrong, names.chain(listed("globals").map(|name| -> &str { name })))?
-            .advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect()),
+        spelling::closest(
+            wrong,
+            names.chain(table::names(NAMES, "globals").map(|name| -> &str { name })),
+        )?
+        .advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect()),
     )
 }
 
@@ -177,9 +180,10 @@ pub(crate) fn misspelt_member(files: &Files, error: &Error) -> Option<Advice> {
     }
     let meant = match (&suggested, groups.get(1)) {
         (Some(suggested), _) => spelling::confirm(wrong, &suggested[1], names)?,
-        (None, Some(_)) => {
-            spelling::closest(wrong, names.into_iter().chain(listed("methods").map(String::from)))?
-        }
+        (None, Some(_)) => spelling::closest(
+            wrong,
+            names.into_iter().chain(table::names(NAMES, "methods").map(String::from)),
+        )?,
         (None, None) => spelling::closest(wrong, names)?,
     };
     let is_alike = |&other: &usize| {

@@ -20,9 +20,10 @@ const LOCKS: &[(&str, &str, &[&str], Option<&str>)] = &[
 
 pub(crate) fn stale_lock(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let said = format!("{}\n{}", error.message, error.detail);
-    regex!(r"(?i)lock|npm ci|go\.(mod|sum)|vendoring|replaced but")
-        .find(&said)
-        .filter(|_| error.stack.is_empty())?;
+    let cues = ["lock", "LOCK", "npm ci", "go.mod", "go.sum", "vendoring", "replaced but"];
+    if !error.stack.is_empty() || !cues.iter().any(|cue| said.contains(cue)) {
+        return None;
+    }
     let says = |sign: &str| regex::Regex::new(sign).is_ok_and(|sign| sign.is_match(&said));
     let (_, manifest, command, installs_to) = LOCKS.iter().find(|(sign, ..)| says(sign))?;
     // cargo names the lock file, which need not be above the command's folder.

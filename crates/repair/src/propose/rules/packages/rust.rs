@@ -12,8 +12,8 @@ use crate::propose::rules::{Advice, Fix, FixKind, Scene, rust, spelling};
 pub(super) const CRATES: &str = include_str!("crates.txt");
 
 pub(crate) fn rust_crate(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    let (files, (file, line)) = (&scene.files, scene.files.place(error)?);
     let name = rust::unresolved_root(error)?;
+    let (files, (file, line)) = (&scene.files, scene.files.place(error)?);
     let manifest = files.nearest(file.folder(), "Cargo.toml")?;
     let is_it = |other: &str| other.replace('-', "_") == name;
     let declared = dependencies(&manifest, "dependencies");
@@ -140,6 +140,38 @@ pub(crate) fn rust_feature(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let mut words = vec!["cargo".into(), "add".into(), name, format!("--features={feature}")];
     words.extend((table != "dependencies").then(|| "--dev".into()));
     Some(add(scene, &manifest, words).into())
+}
+
+/// A `path` in a manifest that leads nowhere, for a crate that the project has in another folder.
+pub(crate) fn rust_path(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    let named = regex!(r"(?:for dependency|failed to get) `([\w-]+)`").captures(&error.detail)?;
+    let (files, manifests) = (&scene.files, scene.files.named(&["Cargo.toml"]));
+    let mut crates =
+        manifests.iter().filter(|other| package_name(other).is_some_and(|name| name == named[1]));
+    let home = crates.next().filter(|_| crates.next().is_none())?.folder();
+    let mend = |manifest: &Rc<SourceFile>| {
+        let document = Document::parse(&*manifest.text).ok()?;
+        let tables = [Some(document.as_item()), document.get("workspace")].into_iter().flatten();
+        let mut tables = tables
+            .flat_map(|item| {
+                ["dependencies", "dev-dependencies", "build-dependencies"]
+                    .map(|name| item.get(name))
+            })
+            .flatten();
+        let path = tables.find_map(|table| table.get(&named[1])?.get("path"))?;
+        let (wrong, right) = (path.as_str()?, relative(home, manifest.folder()));
+        let is_lost = files
+            .join(manifest.folder(), wrong)
+            .is_none_or(|folder| !files.exists(&folder.join("Cargo.toml")));
+        is_lost.then(|| {
+            Some(Fix::swap(
+                wrong,
+                &right,
+                [manifest.replace(path.span()?, &format!("\"{right}\""))],
+            ))
+        })?
+    };
+    manifests.iter().find_map(mend).map(Advice::from)
 }
 
 /// While a crate is missing, rustc takes all that comes from it for something else.

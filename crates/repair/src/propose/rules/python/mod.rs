@@ -5,6 +5,7 @@
 
 mod attribute;
 mod import;
+mod indentation;
 mod keyword;
 mod library;
 mod location;
@@ -22,12 +23,13 @@ use super::spelling::Meant;
 use super::{Advice, definition};
 use crate::propose::code::{Files, ScopeKind, SourceFile};
 pub(super) use attribute::misspelt_attribute;
+pub(super) use indentation::indentation;
 pub(super) use keyword::misspelt_keyword;
-pub(super) use location::{misplaced_module, own_module};
+pub(super) use location::{misplaced_module, own_module, pytest_path};
 pub(super) use module::{misspelt_imported_name, misspelt_module};
 pub(super) use name::{missing_self, undefined_name};
 pub(super) use outdated::outdated;
-pub(super) use syntax::{indentation, syntax_slip};
+pub(super) use syntax::syntax_slip;
 
 /// A name in the statement that raised an error.
 struct Site {

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use ados_diagnose::Error;
 
 use super::{Site, hinted, library, name};
-use crate::propose::code::{Files, SourceFile, python_names};
+use crate::propose::code::{Change, Files, SourceFile, python_names};
 use crate::propose::rules::Advice;
 use crate::propose::rules::spelling::{self, Meant};
 
@@ -67,7 +67,30 @@ pub(crate) fn misspelt_module(files: &Files, error: &Error) -> Option<Advice> {
             || (is_bound && file.is_member(at) == file.is_member(site.at))
     };
     let uses = (0..file.tokens().len()).filter(|&at| file.word(at) == wrong && fits(at));
-    Some(meant.advice(wrong, |right| uses.map(|at| file.replace_token(at, right)).collect()))
+    Some(meant.advice(wrong, |right| {
+        let package =
+            groups.get(1).map_or(right.into(), |above| format!("{}.{right}", above.as_str()));
+        uses.map(|at| file.replace_token(at, right))
+            .chain(rest_of_path(files, &site, package))
+            .collect()
+    }))
+}
+
+/// Mends the later parts of `from Models.User import …` too, since they fail on the same line.
+fn rest_of_path(files: &Files, site: &Site, mut package: String) -> Vec<Change> {
+    let (file, mut changes) = (&site.file, Vec::new());
+    for at in (site.at + 2..).step_by(2).take_while(|&at| file.word(at - 1) == ".") {
+        let meant = members(files, file, &package)
+            .and_then(|names| spelling::closest(file.word(at), names));
+        match meant {
+            Some(Meant::Clearly(right)) => {
+                changes.push(file.replace_token(at, &right));
+                package = format!("{package}.{right}");
+            }
+            _ => package = format!("{package}.{}", file.word(at)),
+        }
+    }
+    changes
 }
 
 /// The well-known packages near `wrong` that the project declares, or names elsewhere.

@@ -11,11 +11,11 @@ use crate::propose::rules::{Advice, Fix, FixKind};
 
 /// The first part of a path, when rustc knows no crate or module by it.
 pub(crate) fn unresolved_root(error: &Error) -> Option<&str> {
+    error.tool.as_deref().filter(|tool| *tool == "rustc")?;
     let root = regex!(concat!(
         r"(?:unresolved module or unlinked crate|undeclared crate or module|missing crate|no external crate",
         r"|can't find crate for|cannot find module or crate) `(\w+)`",
     ));
-    error.tool.as_deref().filter(|tool| *tool == "rustc")?;
     Some(root.captures(&error.message).or_else(|| root.captures(&error.detail))?.get(1)?.as_str())
 }
 

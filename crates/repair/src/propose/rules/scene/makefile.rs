@@ -89,5 +89,12 @@ fn implicit_link(folder: &Path, inputs: &[Word], variables: &[Variable]) -> Step
     let written =
         [&["$(CC)", "$(LDFLAGS)"].map(unwritten), inputs, &[unwritten("$(LDLIBS)")]].concat();
     let words = step::expand(&written, variables);
-    Step { folder: folder.to_owned(), written, words, outputs: Vec::new(), is_implicit: true }
+    Step {
+        folder: folder.to_owned(),
+        written,
+        words,
+        outputs: Vec::new(),
+        prerequisites: Vec::new(),
+        is_implicit: true,
+    }
 }

@@ -53,6 +53,8 @@ pub(crate) struct Step {
     pub words: Vec<Word>,
     /// Where its output is redirected to.
     pub outputs: Vec<Word>,
+    /// Those of its rule in a Makefile.
+    pub prerequisites: Vec<Word>,
     /// It is make's own rule, which no file spells out.
     pub is_implicit: bool,
 }
@@ -207,7 +209,9 @@ fn simple(command: &[Word], folder: PathBuf, variables: &mut Vec<Variable>) -> O
         }
     }
     let (words, outputs) = (expand(&written, variables), expand(&outputs, variables));
-    let step = Step { folder, written, words, outputs, is_implicit: false };
+    let prerequisites = variables.iter().rfind(|variable| variable.name == "^");
+    let prerequisites = prerequisites.map_or_else(Vec::new, |variable| variable.words.clone());
+    let step = Step { folder, written, words, outputs, prerequisites, is_implicit: false };
     (!step.written.is_empty()).then_some(step)
 }
 
@@ -266,7 +270,12 @@ pub(super) fn expand(words: &[Word], variables: &[Variable]) -> Vec<Word> {
         let list = list
             .captures(&word.text)
             .and_then(|groups| value(groups.get(1).or(groups.get(2))?.as_str()));
-        list.unwrap_or_else(|| {
+        let suffix = regex!(r"^\$\((?:addsuffix |\w+:%=\S*%)(\.\w+)").captures(&word.text);
+        let suffixed = |item: Word| match &suffix {
+            Some(groups) => Word { text: item.text + &groups[1], ..item },
+            None => item,
+        };
+        list.map(|list| list.into_iter().map(suffixed).collect()).unwrap_or_else(|| {
             let text = regex!(r"\$(?:[({](\w+)[)}]|(\w+))").replace_all(
                 &word.text,
                 |groups: &regex::Captures<'_>| match groups

@@ -1,10 +1,11 @@
 //! Formatters and linters that can mend what they complain of.
 //!
 //! The fixer is the project's own check with its options turned around, so it has the same program,
-//! settings and files. Nothing is taken from the log.
+//! settings and files. No option is taken from the log.
 
-use ados_diagnose::Error;
+use ados_diagnose::{Category, Error};
 
+use crate::propose::code::relative;
 use crate::propose::rules::scene::Step;
 use crate::propose::rules::{Advice, Fix, Scene};
 
@@ -46,10 +47,13 @@ pub(crate) fn fixer(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let fix = |(fixer, step): (&Fixer, &Step)| {
         let words = fixing(scene, fixer, step)?;
         let sign = regex::Regex::new(fixer.sign).ok()?;
-        // A check of gofmt's list prints nothing of its own.
-        let is_silent = fixer.names == ["gofmt"]
-            && (scene.is_failed_step(step) || step.written[0].file.is_none())
-            && error.file.is_none();
+        // A formatter's check may fail without a word, or with just a diff.
+        let is_formatter = !fixer.checks.is_empty() && fixer.names != ["ruff", "check"];
+        let is_vague =
+            error.line.is_none() && matches!(error.category, Category::Lint | Category::Unknown);
+        let is_silent = is_formatter
+            && is_vague
+            && (scene.is_failed_step(step) || step.written[0].file.is_none());
         let is_about_it = sign.is_match(&error.detail)
             || error.line.is_none()
             || error.tool.as_deref() == Some("eslint");
@@ -67,13 +71,16 @@ pub(crate) fn fixer(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
 fn fixing(scene: &Scene<'_>, fixer: &Fixer, step: &Step) -> Option<Vec<String>> {
     let mut words: Vec<String> = step.words.iter().map(|word| word.text.clone()).collect();
     // As in `test -z "$(gofmt -l .)"`.
-    if let Some(inner) =
-        words.iter().find_map(|word| regex!(r"^\$+\((?:shell )?(gofmt [^|)]*)").captures(word))
+    if let Some(inner) = words
+        .iter()
+        .filter(|word| word.contains("gofmt "))
+        .find_map(|word| regex!(r"^\$+\((?:shell )?(gofmt [^|)]*)").captures(word))
     {
         words = shlex::split(&inner[1])?;
     }
     let is_it = |word: &String| {
-        regex!(r"-\d+$").replace(word.rsplit('/').next().unwrap_or_default(), "") == fixer.names[0]
+        let version = word.rsplit('/').next().and_then(|name| name.strip_prefix(fixer.names[0]));
+        version.is_some_and(|version| version.chars().all(|c| c == '-' || c.is_ascii_digit()))
     };
     let at = words.iter().position(is_it)?;
     let launches = |word: &String| {
@@ -88,7 +95,7 @@ fn fixing(scene: &Scene<'_>, fixer: &Fixer, step: &Step) -> Option<Vec<String>> 
         words[end..].iter().any(checks) || matches!(fixer.names, ["ruff", "check"] | ["eslint"]);
     if !is_check
         || !words[..at].iter().all(launches)
-        || words.iter().any(|word| word.contains(['$', '`']))
+        || words.iter().any(|word| word.contains(['$', '`']) && !is_file_list(word))
     {
         return None;
     }
@@ -98,6 +105,9 @@ fn fixing(scene: &Scene<'_>, fixer: &Fixer, step: &Step) -> Option<Vec<String>> 
         .filter(|word| !checks(word))
         .flat_map(|word| matching(scene, step, word))
         .collect();
+    if arguments.is_empty() && step.words.iter().any(|word| is_file_list(&word.text)) {
+        return None;
+    }
     // Package scripts have the project's own programs on their PATH.
     if let Some(own) = step
         .folder
@@ -105,15 +115,25 @@ fn fixing(scene: &Scene<'_>, fixer: &Fixer, step: &Step) -> Option<Vec<String>> 
         .map(|above| above.join("node_modules/.bin").join(&words[0]))
         .find(|own| at == 0 && scene.files.exists(own))
     {
-        words[0] = crate::propose::code::relative(&own, &step.folder);
+        words[0] = relative(&own, &step.folder);
     }
     words.extend(fixer.writes.iter().map(|&option| option.to_owned()).chain(arguments));
     words.pop_if(|last| last == "--");
     Some(words)
 }
 
-/// The files that a shell would put in the place of a word with a `*` in its last part.
+fn is_file_list(word: &str) -> bool {
+    regex!(r"^\$+\((wildcard|(shell )?(find|git ls-files)) ").is_match(word)
+}
+
+/// The files that a word stands for: those that match a `*` in its last part, or for a list that
+/// is computed, those of the project that have errors.
 fn matching(scene: &Scene<'_>, step: &Step, word: &str) -> Vec<String> {
+    if is_file_list(word) {
+        let files =
+            scene.errors.iter().filter_map(|error| scene.files.logged(error.file.as_deref()?));
+        return files.map(|file| format!("./{}", relative(&file.path, &step.folder))).collect();
+    }
     let (folder, pattern) = word.split_at(word.rfind('/').map_or(0, |slash| slash + 1));
     let matches = pattern.split_once('*').zip(scene.files.join(&step.folder, folder)).map(
         |((start, end), here)| {

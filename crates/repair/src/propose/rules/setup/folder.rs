@@ -1,11 +1,10 @@
-//! A file that is not where a program looks: output with no folder to go to, or input whose name
-//! is written in another letter case. Missing input is never made up.
+//! Output with no folder to go to. Missing input is never made up.
 
 use std::path::{Path, PathBuf};
 
 use ados_diagnose::Error;
 
-use super::paths_in;
+use super::{path_case, paths_in};
 use crate::propose::code::{SourceFile, relative};
 use crate::propose::rules::paths::{self, Slip};
 use crate::propose::rules::scene::{RecipeKind, Step};
@@ -85,7 +84,6 @@ fn make_first(scene: &Scene<'_>, step: &Step, folder: &Path) -> Option<Fix> {
 /// The path that could not be written, and the step that tried.
 fn output<'a>(scene: &'a Scene<'_>, error: &Error) -> Option<(String, Option<&'a Step>)> {
     let message = error.message.replace(['‘', '’'], "'");
-    regex!("(?i)no such file|nonexistent|non-existent|ENOENT|not a directory|unable to open database|directory not found").find(&message)?;
     let says_so = regex!(concat!(
         r"(?:(?:cannot|can't|unable to|could not) (?:create(?: regular file| directory)?|touch|open output file|move '.*' to)",
         r"|opening (?:dependency|output) file|tee:|ar:) '?(.+?)'?: ",
@@ -145,6 +143,17 @@ fn written_by_code(scene: &Scene<'_>, error: &Error, message: &str) -> Option<St
         return scene.existing(&groups[1]).map(|_| groups[2].to_owned());
     }
     let in_library = regex!(r"FileOutputStream\.open|open\(dst, 'wb'\)|(writeFile|appendFile|mkdir)Sync \(node:|, mkdir '").is_match(&error.detail);
+    // An empty database is output only to a program that makes its tables.
+    let makes_tables = |file: &SourceFile| {
+        scene
+            .files
+            .search(file, "")
+            .iter()
+            .any(|other| other.text.to_lowercase().contains("create table"))
+    };
+    if code.contains("sqlite3") && !place.as_ref().is_some_and(|(file, _)| makes_tables(file)) {
+        return None;
+    }
     if writes.is_match(&code) || in_library {
         // Rust and SQLite don't say which path it was.
         let (file, _) = place.filter(|_| logged.is_none()).unzip();
@@ -198,49 +207,4 @@ fn constant(file: &SourceFile, code: &str) -> Option<String> {
     };
     let [line] = file.text.lines().filter(assigns).collect::<Vec<_>>()[..] else { return None };
     literal_path(line)
-}
-
-/// Code from macOS or Windows can name a file in another letter case, or with backslashes.
-pub(crate) fn path_case(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    regex!("(?i)no such file|NoSuchFile|ENOENT|can't cd").find(&error.message)?;
-    let (files, own) = (&scene.files, scene.files.place(error).map(|(file, _)| file));
-    if error.tool.as_deref() == Some("cc") && own.is_some() {
-        return None;
-    }
-    let right_for = |folder: &Path, wrong: &str| {
-        let slashed = wrong.replace("\\\\", "/").replace('\\', "/");
-        let [right] = &paths::respell(files, folder, &slashed, &[], Slip::Case)[..] else {
-            return None;
-        };
-        (right != wrong && !wrong.starts_with('/')).then(|| right.clone())
-    };
-    // The part of the path that is wrong may be one of several strings that were joined.
-    let in_source = |logged: &str| {
-        let file = own.as_ref()?;
-        let logged = logged
-            .strip_prefix(&format!("{}/", files.root.join(&files.cwd).display()))
-            .unwrap_or(logged);
-        let right = scene.folders().into_iter().find_map(|folder| right_for(folder, logged))?;
-        let whole = [(logged, &*right)].into_iter();
-        let (wrong, right) =
-            whole.chain(logged.split('/').zip(right.split('/'))).find(|(wrong, right)| {
-                wrong != right && !paths::requote(file, wrong, right).is_empty()
-            })?;
-        Some(Fix::swap(wrong, right, paths::requote(file, wrong, right)))
-    };
-    let in_recipe = |logged: &str| {
-        let uses = || {
-            scene
-                .steps()
-                .flat_map(|step| step.words.iter().map(move |word| (step, word)))
-                .filter(|(_, word)| word.spelling().trim_matches(['"', '\'']) == logged)
-        };
-        let right = right_for(&uses().next()?.0.folder, logged)?;
-        let changes =
-            uses().filter_map(|(_, word)| word.replace(&word.spelling().replace(logged, &right)));
-        Some(Fix::swap(logged, &right, changes)).filter(|fix| !fix.is_empty())
-    };
-    paths_in(&error.message)
-        .find_map(|logged| in_recipe(logged).or_else(|| in_source(logged)))
-        .map(Advice::from)
 }

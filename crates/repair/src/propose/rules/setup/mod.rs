@@ -2,12 +2,16 @@
 
 mod fixer;
 mod folder;
+mod json;
+mod path;
 mod script;
 mod shell;
 mod submodule;
 
 pub(super) use fixer::fixer;
-pub(super) use folder::{output_folder, path_case};
+pub(super) use folder::output_folder;
+pub(super) use json::json_commas;
+pub(super) use path::{path_case, source_path};
 pub(super) use script::{line_ends, run_bit, shebang};
 pub(super) use shell::{bashism, shell_slip, unknown_command};
 pub(super) use submodule::empty_submodule;

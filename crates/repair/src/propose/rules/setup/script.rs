@@ -18,7 +18,6 @@ use crate::propose::rules::{Advice, Fix, FixKind, Scene};
 const INTERPRETERS: &[&str] = &["bash", "sh", "zsh", "python3", "node", "perl", "ruby"];
 
 pub(crate) fn run_bit(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    regex!("(?i)permission denied|EACCES").find(&error.message)?;
     let lacks_it = |path: PathBuf| {
         let real = scene.files.root.join(&path);
         let mode = real.metadata().ok().filter(|meta| meta.is_file())?.permissions().mode() & 0o777;
@@ -42,7 +41,7 @@ pub(crate) fn run_bit(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
 
 /// A carriage return ends up in a shell's words, and the complaints that follow can be anything.
 pub(crate) fn line_ends(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    let shows_one = regex!(r"\\r|\^M").is_match(&error.message);
+    let shows_one = error.message.contains("\\r") || error.message.contains("^M");
     let is_elsewhere =
         scene.files.place(error).is_some_and(|(file, _)| file.language != Language::Other);
     if is_elsewhere && !shows_one && !error.message.contains("No such file") {
@@ -72,10 +71,6 @@ pub(crate) fn line_ends(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
 }
 
 pub(crate) fn shebang(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
-    let could_be = regex!(
-        r"(?i)bad interpreter|not found|no such file|exec format|syntax error|ENOENT|ENOEXEC"
-    );
-    could_be.find(&error.message)?;
     let is_shells = error.tool.as_deref() == Some("sh");
     let fix = |file: &Rc<SourceFile>| {
         let is_named = error
@@ -87,7 +82,7 @@ pub(crate) fn shebang(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
                 .any(|path| scene.existing(path).as_ref() == Some(&file.path));
         let first = file.line(1);
         if file.text.starts_with("#!") {
-            let (old, new) = interpreter(scene, first)?;
+            let (old, new) = interpreter(scene, first, error)?;
             let change = file.replace(file.line_span(1), &new);
             return (is_named || error.message.contains(old))
                 .then(|| Fix::swap(first, &new, [change]));
@@ -124,12 +119,19 @@ pub(crate) fn shebang(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
 }
 
 /// For a `#!` line that can't work: the word to blame, and the line as it should be.
-fn interpreter<'a>(scene: &Scene<'_>, line: &'a str) -> Option<(&'a str, String)> {
-    let groups = regex!(r"^#!\s*(?:(\S*/env)\s+)?([^-\s]\S*)(.*)").captures(line)?;
+fn interpreter<'a>(scene: &Scene<'_>, line: &'a str, error: &Error) -> Option<(&'a str, String)> {
+    let groups = regex!(r"^#!\s*(?:(\S*/env)\s+(?:-S +)?)?([^-\s]\S*)(.*)").captures(line)?;
     let (program, options) = (groups.get(2)?.as_str(), groups[3].trim_end());
+    // A version manager keeps a stand-in on `PATH` for versions that are not selected.
+    let runs = |name: &str| {
+        scene.which(name).is_some()
+            && !error.message.ends_with(&format!("{name}: command not found"))
+    };
     let is_there = match groups.get(1) {
         Some(env) => {
-            Path::new(env.as_str()).exists() && scene.which(program).is_some() && options.is_empty()
+            Path::new(env.as_str()).exists()
+                && runs(program)
+                && (options.is_empty() || !error.message.contains(options))
         }
         None => Path::new(program).is_file(),
     };
@@ -139,7 +141,7 @@ fn interpreter<'a>(scene: &Scene<'_>, line: &'a str) -> Option<(&'a str, String)
     }
     let name = program.rsplit('/').next()?;
     let right = match name {
-        _ if scene.which(name).is_some() => name.to_owned(),
+        _ if runs(name) => name.to_owned(),
         _ if regex!(r"^python(3\.\d+)?$").is_match(name) => "python3".into(),
         "nodejs" => "node".into(),
         _ if INTERPRETERS.contains(&name) || name.starts_with("python2") => return None,

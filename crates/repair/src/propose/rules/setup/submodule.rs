@@ -8,11 +8,11 @@ use crate::propose::rules::{Advice, Fix, FixKind, Scene};
 
 pub(crate) fn empty_submodule(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let files = &scene.files;
+    let list = files.get(Path::new(".gitmodules"))?;
     let lacks = regex!(concat!(
         r"(?i)no such file|not found|no rule to make|no targets|no module named|cannot (find|import|open)",
         r"|can't open|does not (exist|contain)|failed to (read|load|get)|unable to update|no attribute|ENOENT"
     ));
-    let list = files.get(Path::new(".gitmodules"))?;
     lacks.find(&error.message)?;
     let declared = regex!(r#"(?m)^\s*path\s*=\s*"?([^"\r\n]+?)"?\s*$"#).captures_iter(&list.text);
     let paths = declared.filter_map(|groups| Some(groups.get(1)?.as_str()));
