@@ -145,9 +145,7 @@ fn declared(file: &SourceFile) -> Vec<&str> {
                 || starts_item
                     && openers().enumerate().any(|(level, open)| {
                         binds_all_inside(open)
-                            && (level == 0
-                                || file.word(open + 1) != ""
-                                    && matches!(file.word(open + 1), "{" | "["))
+                            && (level == 0 || matches!(file.word(open + 1), "{" | "["))
                     })
                     && !(file.word_before(at) == ":" && is_typescript(file)))
     };
