@@ -240,7 +240,8 @@ class Server:
         frame, seconds = self._inspection.frame(arguments), arguments.get("timeout")
         snippet = _compile(source)
         if needed_by is not None and not snippet.has_value:
-            raise Refusal(f"{needed_by} takes an expression; --exec runs statements", raised=True)
+            advice = "end the code with the value to give, or use --exec for statements alone"
+            raise Refusal(f"{needed_by} takes an expression; {advice}", raised=True)
         limit = TimeLimit(None if seconds is None else min(seconds, _LONGEST_TIME_LIMIT))
         reply.before_sending = limit.lift
         reply.record("command", {"eval": source})
