@@ -35,6 +35,9 @@ def _load_probe():  # type: () -> Any
     # Compiling takes longer than all the rest, and the cache is in a folder of ados's own.
     setting, sys.dont_write_bytecode = sys.dont_write_bytecode, False
     try:
+        this = sys.modules[__name__].__spec__  # type: Any
+        if setting and not os.path.exists(this.cached):
+            this.loader.get_code(__name__)
         return __import__("_ados_probe", fromlist=["watch", "crashes", "hangs"]).watch
     except Exception:
         return None
