@@ -76,7 +76,8 @@ pub(crate) fn freeze(list: impl Fn() -> Vec<Stat>) -> Vec<Process> {
     let mut frozen: Vec<Process> = Vec::new();
     loop {
         let before = frozen.len();
-        for process in list().iter().filter(|stat| !stat.is_stopped()).map(Stat::identity) {
+        // One that is stopped for a tracer may be about to go on.
+        for process in list().iter().filter(|stat| stat.state != 'T').map(Stat::identity) {
             if !frozen.contains(&process) && signal(&process, Signal::STOP) {
                 let stopped = || Stat::read(process.pid).is_none_or(|stat| stat.is_stopped());
                 sample_until((Instant::now() + STOPS_WITHIN).min(give_up), stopped);

@@ -97,3 +97,18 @@ fn an_ordinary_user_keeps_setuid_programs_and_gets_holds() {
     ));
     assert!(again.contains("run again") && again.ends_with("139\n"), "{again}");
 }
+
+#[test]
+fn a_pause_catches_a_process_that_is_at_the_supervisor() {
+    let sandbox = Sandbox::new();
+    let forking = "echo ready > count; cat count; while :; do /bin/true; echo >> count; done";
+    sandbox.ados(&["run", "--detach", "--hold", "-c", forking]).success();
+    sandbox.wait("last", &["--for", "ready"]);
+    for _ in 0..20 {
+        sandbox.ados(&["pause", "last"]).success();
+        let paused_at = sandbox.read("count");
+        assert_has(&sandbox.json(&["show", "last"]), json!({"state": "paused"}));
+        assert_eq!(sandbox.read("count").len(), paused_at.len());
+        sandbox.ados(&["resume", "last"]).success();
+    }
+}
