@@ -8,6 +8,7 @@ use crate::event::{Cause, Event, Judgement, Outcome, Purpose};
 use crate::history::{Attempt, Stage};
 use crate::holding::judge_retry;
 use crate::judge::judge;
+use crate::propose::Source;
 use crate::{Result, Setup, Worker};
 
 impl Worker<'_> {
@@ -43,11 +44,14 @@ impl Worker<'_> {
                 let written = self.workspace.written_lines(&change)?;
                 let edit = self.read(&change)?;
                 let alteration = Alteration::of(&self.workspace.patch(&[change])?);
+                // A formatter, or a change of line ends, rewrites lines and leaves their faults.
+                let only_tidies = attempt.source == Source::Rule
+                    && (alteration.changes_only_line_ends || !attempt.commands.is_empty());
                 let is_own = |error: &LoggedError| {
-                    alteration.explains(error, before)
-                        || self
-                            .line_of(error, &written)
-                            .is_some_and(|line| is_to_blame(line, error))
+                    let line = self.line_of(error, &written);
+                    !only_tidies
+                        && (alteration.explains(error, before)
+                            || line.is_some_and(|line| is_to_blame(line, error)))
                 };
                 let judgement = judge(states, result, &attempt.target, &edit.added_tests(), is_own);
                 let judgement = self.scrutinise(judgement, &attempt, &edit, setup)?;

@@ -12,6 +12,7 @@ pub(crate) struct Alteration {
     /// Words that are in the removed lines and in no added one.
     lost_words: BTreeSet<Vec<u8>>,
     unbalances_brackets: bool,
+    pub changes_only_line_ends: bool,
 }
 
 impl Alteration {
@@ -35,6 +36,7 @@ impl Alteration {
         Self {
             lost_words: &words_of(&removed) - &words_of(&added),
             unbalances_brackets: depth(&removed) != depth(&added),
+            changes_only_line_ends: without_line_ends(&removed).eq(without_line_ends(&added)),
         }
     }
 
@@ -83,6 +85,11 @@ fn quoted_names(error: &Error) -> Vec<&[u8]> {
     let bare = BARE.captures(&error.message).and_then(|groups| groups.get(1).or(groups.get(2)));
     let quoted = error.message.split(['`', '\'', '‘', '’']).skip(1).step_by(2);
     quoted.chain(bare.map(|name| name.as_str())).map(str::as_bytes).collect()
+}
+
+/// One side of a patch, without each line's sign and end.
+fn without_line_ends(side: &[u8]) -> impl Iterator<Item = &[u8]> {
+    side.split_inclusive(|&byte| byte == b'\n').map(|line| line[1..].trim_ascii_end())
 }
 
 /// Each with its offset.

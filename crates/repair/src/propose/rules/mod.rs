@@ -69,6 +69,7 @@ const SETUP_RULES: &[(&str, SetupRule)] = &[
     ("failed to ", packages::rust_path),
     ("cannot find|not found", packages::node_package),
     ("no required module", packages::go_module),
+    ("", setup::silent_bashism),
 ];
 
 const PYTHON: &[&str] = &["python", "pytest", "unittest"];

@@ -194,8 +194,10 @@ fn add_option((recipe, step): Line<'_>, flag: &str) -> Option<Change> {
         regex!("(?i)^(C|CXX|CPP)?_?FLAGS$").is_match(name)
             && recipe.variables.iter().any(|variable| variable.name == *name)
     });
+    // The shell doesn't read quotes in a variable's value.
+    let fits_variable = recipe.kind == RecipeKind::Make || !flag.contains(['\'', '"']);
     options
-        .find_map(|name| extend(recipe, name, flag))
+        .find_map(|name| extend(recipe, name, flag).filter(|_| fits_variable))
         .or_else(|| step.written.first()?.follow_with(flag))
 }
 

@@ -35,7 +35,9 @@ pub(crate) fn standard(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
         // Without its header the name is unknown under any standard.
         let has_header =
             header_of(name).is_none_or(|header| file.text.contains(&format!("<{header}>")));
-        let is_standard = message.contains("std") || matches!(name, "nullptr" | "concept");
+        let is_standard = message.contains("std")
+            || file.line(line).contains(&format!("std::{name}"))
+            || matches!(name, "nullptr" | "concept");
         table::heads(STANDARDS, name)
             .next()
             .filter(|_| has_header && is_standard && is_cpp(&file))?

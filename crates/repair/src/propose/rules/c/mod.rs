@@ -21,7 +21,7 @@ pub(super) fn plain_quotes(text: &str) -> String {
 /// The name that the compiler doesn't know.
 pub(super) fn unknown_name(message: &str) -> Option<&str> {
     let pattern = regex!(concat!(
-        r"^'(?:\w+::)*(\w+)' (?:undeclared|was not declared|has not been declared|is not a member of|(?:in .* )?does not name a)",
+        r"^'(?:\w+::)*(\w+)' (?:undeclared|was not declared|has not been declared|is not a (?:member of|namespace-name)|(?:in .* )?does not name a)",
         r"|(?:unknown type name|(?:declaration of|undeclared|library) function|undeclared identifier|(?:member|template|type) named) '(\w+)'",
         r"|field designator '(\w+)'",
     ));

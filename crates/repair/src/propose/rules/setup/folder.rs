@@ -1,14 +1,16 @@
 //! Output with no folder to go to. Missing input is never made up.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use ados_diagnose::Error;
 
 use super::{path_case, paths_in};
-use crate::propose::code::{SourceFile, relative};
+use crate::propose::code::{Language, SourceFile, relative};
 use crate::propose::rules::paths::{self, Slip};
 use crate::propose::rules::scene::{RecipeKind, Step};
 use crate::propose::rules::{Advice, Fix, Scene};
+
+const MAX_SOURCES: usize = 500;
 
 pub(crate) fn output_folder(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
     let files = &scene.files;
@@ -127,8 +129,8 @@ fn output<'a>(scene: &'a Scene<'_>, error: &Error) -> Option<(String, Option<&'a
 /// A program's error is the same for reading and writing, so the code must show which it was.
 fn written_by_code(scene: &Scene<'_>, error: &Error, message: &str) -> Option<String> {
     let writes = regex!(concat!(
-        r#"[oO]pen\w*\((?:[^\n]*, *|mode *= *)?['"][wax][bt+]*(?::\w+)?['"]|(?:Zip|Gzip)File\(.*['"]w|\.write_(?:text|bytes)\(|\.touch\(|\.mkdir\(|\.savefig\(|\.save\w*\("#,
-        r"|FileHandler|basicConfig|sqlite3\.connect|\b(?:write|append)File|WriteStream|mkdirSync|File::create|fs::write|fs::create_dir\(",
+        r#"[oO]pen\w*\((?:[^\n]*, *)?(?:mode *= *)?['"][wax][bt+]*(?::\w+)?['"]|(?:Zip|Gzip)File\(.*['"]w|\.write_(?:text|bytes)\(|\.touch\(|\.mkdir\(|\.savefig\(|\.save\w*\("#,
+        r"|ofstream|FileHandler|basicConfig|sqlite3\.connect|\b(?:write|append)File|WriteStream|mkdirSync|File::create|fs::write|fs::create_dir\(",
         r"|\.create\(true|os\.(?:Create|WriteFile|Mkdir)\(|File(?:Writer|OutputStream)|Print(?:Writer|Stream)|Files\.(?:write|newBufferedWriter|newOutputStream|createFile)",
     ));
     let place = scene.files.place(error);
@@ -161,22 +163,28 @@ fn written_by_code(scene: &Scene<'_>, error: &Error, message: &str) -> Option<St
             .map(str::to_owned)
             .or_else(|| literal_path(&code).or_else(|| constant(&*file?, &code)));
     }
-    // With no stack, as from Go or a promise, the path must be plain to see in a call that writes.
-    let logged = logged.filter(|_| place.is_none() || error.stack.is_empty())?;
-    let is_source =
-        |path: &&PathBuf| regex!(r"\.(go|[cm]?[jt]s|rs|py)$").is_match(&path.to_string_lossy());
-    let sources = scene
-        .files
-        .paths()
-        .iter()
-        .filter(is_source)
-        .take(500)
-        .filter_map(|path| scene.files.get(path));
-    let name = logged.rsplit('/').next()?;
-    sources
-        .into_iter()
-        .any(|file| file.text.lines().any(|line| line.contains(name) && writes.is_match(line)))
-        .then(|| logged.to_owned())
+    // With no stack, as from C, Go or a promise, the path must be plain to see in a call that writes.
+    if place.is_some() && !error.stack.is_empty() {
+        return None;
+    }
+    let files = &scene.files;
+    let sources = files.paths().iter().filter(|path| Language::of(path) != Language::Other);
+    let sources: Vec<_> = sources.take(MAX_SOURCES).filter_map(|path| files.get(path)).collect();
+    let mut writing =
+        sources.iter().flat_map(|file| file.text.lines()).filter(|line| writes.is_match(line));
+    match logged {
+        Some(logged) => {
+            let name = logged.rsplit('/').next()?;
+            writing.any(|line| line.contains(name)).then(|| logged.to_owned())
+        }
+        None if message.contains("Os {") || message.contains("os error") => {
+            let lacks_folder = |path: &String| {
+                path.rsplit_once('/').is_some_and(|(folder, _)| scene.existing(folder).is_none())
+            };
+            writing.filter_map(literal_path).find(lacks_folder)
+        }
+        None => None,
+    }
 }
 
 /// A line, with those that its brackets or its chain of calls span.

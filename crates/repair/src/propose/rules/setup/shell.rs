@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use ados_diagnose::Error;
+use ados_diagnose::{Category, Error};
 
 use crate::propose::code::{Change, SourceFile};
 use crate::propose::rules::paths::{self, Slip};
@@ -36,6 +36,21 @@ pub(crate) fn bashism(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
             None => for_makefile(scene),
         };
     advice.map(Advice::misleading)
+}
+
+/// Some of bash's features are no error to `sh`, which goes on with a wrong value.
+pub(crate) fn silent_bashism(scene: &Scene<'_>, error: &Error) -> Option<Advice> {
+    if error.file.is_some() || !matches!(error.category, Category::Unknown | Category::Test) {
+        return None;
+    }
+    let mut scripts = scene.recipes_of(RecipeKind::Shell).filter_map(|recipe| recipe.file.as_ref());
+    let is_misread = |script: &&Rc<SourceFile>| {
+        let silent = regex!(r"(?m)^[^#'\n]*(\[\[ |\{\w+\.\.\w+\}|\[ [^\]\n]* == |\$RANDOM)");
+        script.line(1).starts_with("#!")
+            && !script.line(1).contains("bash")
+            && silent.is_match(&script.text)
+    };
+    for_script(scene, scripts.find(is_misread)?).filter(|advice| matches!(advice, Advice::Fixes(_)))
 }
 
 fn for_script(scene: &Scene<'_>, script: &Rc<SourceFile>) -> Option<Advice> {
