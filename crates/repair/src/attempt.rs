@@ -4,10 +4,11 @@ use ados_diagnose::Error as LoggedError;
 use ados_workspace::{Change, Error as WorkspaceError, WrittenLine};
 
 use crate::blame::{Alteration, is_to_blame};
-use crate::event::{Cause, Event, Judgement, Outcome, Purpose};
+use crate::event::{Event, Purpose};
 use crate::history::{Attempt, Stage};
 use crate::holding::judge_retry;
 use crate::judge::judge;
+use crate::outcome::{Cause, Judgement, Outcome};
 use crate::propose::Source;
 use crate::{Result, Setup, Worker};
 

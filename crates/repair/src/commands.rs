@@ -7,8 +7,9 @@ use std::time::SystemTime;
 use ados_store::{NewSession, Session, Watch};
 use ados_workspace::Change;
 
-use crate::event::{Event, Judgement};
+use crate::event::Event;
 use crate::history::Attempt;
+use crate::outcome::Judgement;
 use crate::propose::{ProposedCommand, Source};
 use crate::running::like;
 use crate::{Result, Setup, Worker};

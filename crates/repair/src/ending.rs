@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use ados_session::{Ownership, Sessions};
 use ados_store::{Reason, Session, State, Status};
 
-use crate::event::{Cause, Conclusion, Event, Verdict};
+use crate::event::Event;
+use crate::outcome::{Cause, Conclusion, Verdict};
 use crate::{Error, Repair, Result, Worker};
 
 const CLOSED: Event =

@@ -1,18 +1,17 @@
 //! The steps of a repair, as they are stored. Stored repairs must open in every later release, so
 //! these types only grow, and a new field has a default.
 
-use std::fmt;
 use std::time::Duration;
 
 use ados_debug::Snapshot;
 use ados_diagnose::Diagnosis;
-use ados_model::Cost;
 use ados_store::Watch;
 use ados_workspace::Change;
 use serde::{Deserialize, Serialize};
 
 use crate::holding::Held;
-use crate::propose::{NeedsPerson, ProposedCommand, Source, Trial, Turn, Usage};
+use crate::outcome::{Conclusion, Judgement};
+use crate::propose::{ProposedCommand, Source, Trial, Turn, Usage};
 use crate::verdict::Seal;
 
 /// Those without an attempt's number are about the latest attempt.
@@ -222,132 +221,9 @@ pub struct RunResult {
     pub continued: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Judgement {
-    pub outcome: Outcome,
-    pub why: String,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Outcome {
-    Fixed,
-    Progress,
-    NoChange,
-    Worse,
-    Suspect,
-    /// Never run.
-    Rejected,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Conclusion {
-    pub verdict: Verdict,
-    /// Why a repair stopped short of a pass.
-    pub cause: Option<Cause>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Verdict {
-    Passing,
-    Fixed,
-    Flaky,
-    Suspect,
-    Partial,
-    NotFixed,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Cause {
-    NoProposal,
-    Attempts(u32),
-    Runs(u32),
-    ModelCalls(u32),
-    Cost(Cost),
-    Time(Duration),
-    WantsInput,
-    NeedsPerson(NeedsPerson),
-    OtherFailure {
-        logged: String,
-    },
-    ProposerFailed {
-        message: String,
-        hint: Option<String>,
-    },
-    CannotWrite {
-        message: String,
-        hint: Option<String>,
-    },
-    CannotRollBack,
-    /// Why adopted edits don't make the command pass honestly.
-    Judged(String),
-    Closed,
-}
-
 impl RunResult {
     /// The error, if it may go by itself.
     pub(crate) fn transient(&self) -> Option<&ados_diagnose::Error> {
         self.diagnosis.transient().filter(|_| !self.timed_out)
-    }
-}
-
-impl Judgement {
-    pub(crate) fn declined() -> Self {
-        Self::rejected("the user declined it".into())
-    }
-
-    pub(crate) fn rejected(why: String) -> Self {
-        Self { outcome: Outcome::Rejected, why }
-    }
-}
-
-impl Outcome {
-    /// Whether the attempt's edits stay while the repair goes on.
-    pub fn is_kept(self) -> bool {
-        matches!(self, Self::Fixed | Self::Progress)
-    }
-}
-
-impl Verdict {
-    pub fn passes(self) -> bool {
-        matches!(self, Self::Passing | Self::Fixed | Self::Flaky)
-    }
-}
-
-impl fmt::Display for Outcome {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.serialize(f)
-    }
-}
-
-impl fmt::Display for Cause {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::NoProposal => f.write_str("there is nothing more to propose"),
-            Self::Attempts(limit) => write!(f, "the limit on attempts ({limit}) is reached"),
-            Self::Runs(limit) => write!(f, "the limit on runs ({limit}) is reached"),
-            Self::ModelCalls(limit) => write!(f, "the limit on model calls ({limit}) is reached"),
-            Self::Cost(limit) => write!(f, "the limit on cost ({limit}) is reached"),
-            Self::Time(limit) => write!(f, "the limit on the repair's time ({limit:?}) is reached"),
-            Self::WantsInput => f.write_str("the command waits for someone to type"),
-            Self::OtherFailure { logged } => {
-                write!(f, "the failure here is not the log's, which is: {logged}")
-            }
-            Self::NeedsPerson(needs) => f.write_str(&needs.what),
-            Self::ProposerFailed { message, .. } | Self::CannotWrite { message, .. } => {
-                f.write_str(message)
-            }
-            Self::Judged(why) => f.write_str(why),
-            Self::CannotRollBack => f.write_str("an attempt could not be rolled back"),
-            Self::Closed => f.write_str("it was closed before the end"),
-        }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ados_diagnose::{Category, Error, TestCounts};
 
-use crate::event::{Judgement, Outcome, RunResult};
+use crate::event::RunResult;
+use crate::outcome::{Judgement, Outcome};
 
 /// The tests that an attempt adds.
 #[derive(Default)]

@@ -18,6 +18,7 @@ mod judge;
 pub mod memory;
 mod narrowing;
 mod orders;
+mod outcome;
 mod pausing;
 pub mod propose;
 mod proposing;
@@ -35,11 +36,10 @@ mod worker;
 
 pub use ending::abandon;
 pub use error::{Error, Result};
-pub use event::{
-    Cause, Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict,
-};
+pub use event::{Event, Options, Purpose, RunResult};
 pub use history::{Attempt, History};
 pub use holding::{Held, Job, live_job};
+pub use outcome::{Cause, Conclusion, Judgement, Outcome, Verdict};
 pub use pausing::Brake;
 pub use repair::Repair;
 pub use report::{Edits, Report};

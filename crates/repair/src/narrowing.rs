@@ -7,8 +7,9 @@ use std::time::Duration;
 use ados_diagnose::Error;
 use ados_store::{Command, NewSession};
 
-use crate::event::{Event, Judgement, Outcome};
+use crate::event::Event;
 use crate::history::Attempt;
+use crate::outcome::{Judgement, Outcome};
 use crate::running::like;
 use crate::{Result, Setup, Worker};
 

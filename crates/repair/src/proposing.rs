@@ -6,9 +6,10 @@ use ados_model::Cost;
 use ados_tools::{Policy, Ruling};
 use ados_workspace::{Change, Error as WorkspaceError};
 
-use crate::event::{Cause, Event, Judgement};
+use crate::event::Event;
 use crate::history::{Attempt, History};
 use crate::memory::Recalled;
+use crate::outcome::{Cause, Judgement};
 use crate::propose::{Failure, NeedsPerson, Proposal, Proposer, Settled, Source, Tried};
 use crate::vetting::{self, ruling};
 use crate::{Error, Limits, Result, Setup, Worker, evidence};

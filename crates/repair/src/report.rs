@@ -6,8 +6,8 @@ use ados_diagnose::{Category, Error};
 use ados_store::Command;
 use serde::Serialize;
 
-use crate::event::{Outcome, Verdict};
 use crate::history::{Attempt, History};
+use crate::outcome::{Outcome, Verdict};
 use crate::propose::{Call, Source, Usage};
 
 #[derive(Serialize)]

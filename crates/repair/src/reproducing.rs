@@ -5,7 +5,7 @@ use std::path::Path;
 use ados_diagnose::{Diagnosis, Error};
 use ados_redact::Redactor;
 
-use crate::event::Cause;
+use crate::outcome::Cause;
 use crate::{History, evidence};
 
 /// Enough to recognise the failure by.

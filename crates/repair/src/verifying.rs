@@ -6,8 +6,9 @@ use ados_session::Sessions;
 use ados_store::{Filter, Kind, NewSession, Session, State};
 use ados_workspace::{Change, Effect};
 
-use crate::event::{Cause, Conclusion, Event, Outcome, Purpose, Verdict};
+use crate::event::{Event, Purpose};
 use crate::judge::{mends_tests, weakening};
+use crate::outcome::{Cause, Conclusion, Outcome, Verdict};
 use crate::running::like;
 use crate::trail::{Start, note};
 use crate::{Error, Front, Repair, Result, Setup, Worker, evidence};

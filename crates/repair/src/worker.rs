@@ -10,7 +10,8 @@ use ados_store::{Command, Filter, Kind, NewSession, Reason, Session, State, Stat
 use ados_tools::orders::{Agent, Audience};
 use ados_workspace::{RepairLock, Workspace};
 
-use crate::event::{Event, Judgement, Options, Purpose};
+use crate::event::{Event, Options, Purpose};
+use crate::outcome::Judgement;
 use crate::propose::Proposer;
 use crate::repair::open_workspace;
 use crate::running::like;

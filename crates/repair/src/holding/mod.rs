@@ -12,7 +12,8 @@ use ados_store::{Kind, NewSession, Session, Watch};
 use ados_workspace::Change;
 
 pub use self::job::{Held, Job};
-use crate::event::{Event, Judgement, Outcome, Purpose, RunResult};
+use crate::event::{Event, Purpose, RunResult};
+use crate::outcome::{Judgement, Outcome};
 use crate::running::like;
 use crate::{Front, Repair, Result, Setup, Worker};
 

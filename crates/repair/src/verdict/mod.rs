@@ -39,9 +39,10 @@ use self::revision::{Revision, Side};
 use self::role::Role;
 use self::ruling::Ruling;
 use self::statements::Statement;
-use crate::event::{Judgement, Outcome, RunResult};
+use crate::event::RunResult;
 use crate::history::Attempt;
 use crate::judge::{AddedTests, weakening};
+use crate::outcome::{Judgement, Outcome};
 use crate::propose::code::SourceFile;
 use crate::{Result, Setup, Worker};
 

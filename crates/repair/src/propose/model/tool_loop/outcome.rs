@@ -2,7 +2,7 @@
 
 use ados_tools::Answer;
 
-use crate::event::Outcome;
+use crate::outcome::Outcome;
 use crate::propose::Settled;
 use crate::propose::model::prompt::Brief;
 use crate::propose::model::text::{fenced, fill};

@@ -1,19 +1,22 @@
 //! A repair's state, folded from its events. No I/O.
 
+mod attempt;
+mod states;
+
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use ados_diagnose::{Category, Error};
 use ados_workspace::Change;
 
-use crate::event::{Conclusion, Event, Judgement, Options, Outcome, Purpose, RunResult, Verdict};
+use crate::event::{Event, Options, Purpose, RunResult};
 use crate::holding::Job;
-use crate::judge::{error_counts, mends_tests};
-use crate::propose::{Dialogue, ProposedCommand, Source, Trial, Usage};
+use crate::outcome::{Conclusion, Judgement, Verdict};
+use crate::propose::{Dialogue, Source, Usage};
 use crate::trail::Trail;
 
-/// A failure that comes sooner than this is run a second time before anything is changed.
-const CHEAP: Duration = Duration::from_secs(10);
+pub use attempt::Attempt;
+pub(crate) use attempt::Stage;
+pub(crate) use states::is_dear;
 
 #[derive(Clone, Debug, Default)]
 pub struct History {
@@ -54,48 +57,6 @@ pub struct History {
     last_purpose: Option<Purpose>,
     /// The proposers with nothing more for the present state.
     pub(crate) exhausted: Vec<Source>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Attempt {
-    /// From 1.
-    pub number: usize,
-    pub source: Source,
-    pub summary: String,
-    /// Its edits, and what its commands wrote.
-    pub change: Option<Change>,
-    pub commands: Vec<ProposedCommand>,
-    /// The sessions of those that were started.
-    pub command_runs: Vec<String>,
-    /// The run of the failing test alone.
-    pub alone: Option<String>,
-    pub trial: Option<Trial>,
-    pub trial_output: Option<String>,
-    /// Why `--yes` is not enough.
-    pub caution: Option<String>,
-    pub checkpoint: Option<String>,
-    pub result: Option<RunResult>,
-    pub judgement: Option<Judgement>,
-    pub(crate) target: String,
-    /// Its edits alone.
-    pub(crate) planned: Option<Change>,
-    /// The checkpoint from before its commands, while it is unknown what they wrote.
-    pub(crate) commands_from: Option<String>,
-    /// The index of the state that it started from.
-    pub(crate) base: usize,
-    pub(crate) stage: Stage,
-    /// Some or all of its edits may be in the project.
-    pub(crate) in_place: bool,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) enum Stage {
-    Proposed,
-    Approved,
-    Applying,
-    /// Its commands are still to run.
-    Edited,
-    Applied,
 }
 
 impl History {
@@ -296,127 +257,9 @@ impl History {
         self.attempts.iter().any(|attempt| attempt.in_place && !attempt.is_kept())
     }
 
-    /// The verdict if the repair were to end now.
-    pub(crate) fn standing(&self) -> Verdict {
-        let has_progress = self.attempts.iter().any(Attempt::is_kept);
-        let mends = matches!(&self.states[..], [first, .., last] if mends_tests(first, last));
-        let passed_weakly = |attempt: &Attempt| {
-            attempt.outcome() == Some(Outcome::Suspect)
-                && attempt.result.as_ref().is_some_and(|run| run.passed)
-        };
-        match self.current().is_some_and(|run| run.passed) {
-            true if self.last_purpose == Some(Purpose::Attempt) => Verdict::Fixed,
-            true if self.last_purpose == Some(Purpose::Confirm) => Verdict::Flaky,
-            true => Verdict::Passing,
-            false if has_progress && self.job_went_on() => Verdict::Partial,
-            false if has_progress && mends => Verdict::Partial,
-            false if self.attempts.iter().any(passed_weakly) => Verdict::Suspect,
-            false => Verdict::NotFixed,
-        }
-    }
-
-    fn add_run(&mut self, purpose: Purpose, result: RunResult) {
-        let is_cheap_failure =
-            !result.passed && !is_dear(result.time) && !result.timed_out && !result.wanted_input;
-        let is_compile_error = result.diagnosis.errors.first().is_some_and(is_from_compiler)
-            && result.diagnosis.tests.is_none();
-        let may_be_a_fluke = result.transient().is_some()
-            || (purpose == Purpose::First
-                && is_cheap_failure
-                && !is_compile_error
-                && self.job.is_none());
-        self.run_due = (matches!(purpose, Purpose::First | Purpose::Stored) && may_be_a_fluke)
-            .then_some(Purpose::Confirm);
-        self.last_purpose = Some(purpose);
-        if purpose != Purpose::Stored {
-            self.time += result.cost();
-        }
-        match purpose {
-            Purpose::Attempt => self.update(|attempt| attempt.result = Some(result)),
-            // What the first run left behind can change the error, and attempts will meet the second.
-            Purpose::Confirm if !result.passed && self.verifies.is_none() => {
-                self.states = vec![result]
-            }
-            Purpose::Refresh => self.refresh(result),
-            _ => self.enter(result),
-        }
-    }
-
-    fn refresh(&mut self, result: RunResult) {
-        // With the same errors it is the same state, and what was tried on it stays tried.
-        if self.current().is_some_and(|known| error_counts(known) == error_counts(&result)) {
-            self.states.pop();
-        }
-        let has_error = |attempt: &Attempt| {
-            result.diagnosis.errors.iter().any(|error| error.fingerprint == attempt.target)
-        };
-        let is_needed = self.open_attempt().map(has_error);
-        let baseline = self.states.len();
-        self.baseline = baseline;
-        self.enter(result);
-        match is_needed {
-            Some(true) => self.update(|attempt| attempt.base = baseline),
-            Some(false) => {
-                self.add(Event::Judged(Judgement::rejected("its error went without it".into())))
-            }
-            None => {}
-        }
-    }
-
-    fn enter(&mut self, state: RunResult) {
-        self.states.push(state);
-        self.dialogue.state = self.states.len();
-        self.exhausted.clear();
-        self.remarks.clear();
-    }
-
     fn update(&mut self, change: impl FnOnce(&mut Attempt)) {
         if let Some(latest) = self.attempts.last_mut() {
             change(latest);
         }
     }
-}
-
-impl Attempt {
-    pub fn outcome(&self) -> Option<Outcome> {
-        self.judgement.as_ref().map(|judgement| judgement.outcome)
-    }
-
-    pub fn is_kept(&self) -> bool {
-        self.outcome().is_some_and(Outcome::is_kept)
-    }
-
-    fn runs_code(&self) -> bool {
-        !self.commands.is_empty() || self.trial.is_some()
-    }
-
-    /// Whether it is a model's command or trial that was meant to change nothing, and did not.
-    pub fn only_looked(&self) -> bool {
-        self.source == Source::Model
-            && self.target.is_empty()
-            && self.runs_code()
-            && self.change.as_ref().is_none_or(Change::is_empty)
-            && self.lasting().count() == 0
-    }
-
-    pub(crate) fn awaits_run(&self) -> bool {
-        self.stage == Stage::Applied && self.result.is_none() && !self.only_looked()
-    }
-
-    /// What the commands that were started did that can't be undone.
-    pub fn lasting(&self) -> impl Iterator<Item = &str> {
-        let started = self.commands.iter().take(self.command_runs.len());
-        started.filter_map(|command| command.lasting.as_deref())
-    }
-}
-
-/// Whether a failure took so long that it is better trusted than repeated.
-pub(crate) fn is_dear(time: Duration) -> bool {
-    time >= CHEAP
-}
-
-fn is_from_compiler(error: &Error) -> bool {
-    matches!(error.category, Category::Compile | Category::Syntax)
-        || (error.category == Category::Import
-            && matches!(error.tool.as_deref(), Some("rustc" | "cc" | "javac" | "tsc" | "go")))
 }

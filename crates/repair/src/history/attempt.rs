@@ -1,0 +1,82 @@
+//! One attempt, as far as it has got.
+
+use ados_workspace::Change;
+
+use crate::event::RunResult;
+use crate::outcome::{Judgement, Outcome};
+use crate::propose::{ProposedCommand, Source, Trial};
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// From 1.
+    pub number: usize,
+    pub source: Source,
+    pub summary: String,
+    /// Its edits, and what its commands wrote.
+    pub change: Option<Change>,
+    pub commands: Vec<ProposedCommand>,
+    /// The sessions of those that were started.
+    pub command_runs: Vec<String>,
+    /// The run of the failing test alone.
+    pub alone: Option<String>,
+    pub trial: Option<Trial>,
+    pub trial_output: Option<String>,
+    /// Why `--yes` is not enough.
+    pub caution: Option<String>,
+    pub checkpoint: Option<String>,
+    pub result: Option<RunResult>,
+    pub judgement: Option<Judgement>,
+    pub(crate) target: String,
+    /// Its edits alone.
+    pub(crate) planned: Option<Change>,
+    /// The checkpoint from before its commands, while it is unknown what they wrote.
+    pub(crate) commands_from: Option<String>,
+    /// The index of the state that it started from.
+    pub(crate) base: usize,
+    pub(crate) stage: Stage,
+    /// Some or all of its edits may be in the project.
+    pub(crate) in_place: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Stage {
+    Proposed,
+    Approved,
+    Applying,
+    /// Its commands are still to run.
+    Edited,
+    Applied,
+}
+
+impl Attempt {
+    pub fn outcome(&self) -> Option<Outcome> {
+        self.judgement.as_ref().map(|judgement| judgement.outcome)
+    }
+
+    pub fn is_kept(&self) -> bool {
+        self.outcome().is_some_and(Outcome::is_kept)
+    }
+
+    pub(super) fn runs_code(&self) -> bool {
+        !self.commands.is_empty() || self.trial.is_some()
+    }
+
+    /// Whether it is a model's command or trial that was meant to change nothing, and did not.
+    pub fn only_looked(&self) -> bool {
+        self.source == Source::Model
+            && self.target.is_empty()
+            && self.runs_code()
+            && self.change.as_ref().is_none_or(Change::is_empty)
+            && self.lasting().count() == 0
+    }
+
+    pub(crate) fn awaits_run(&self) -> bool {
+        self.stage == Stage::Applied && self.result.is_none() && !self.only_looked()
+    }
+
+    /// What the commands that were started did that can't be undone.
+    pub fn lasting(&self) -> impl Iterator<Item = &str> {
+        let started = self.commands.iter().take(self.command_runs.len());
+        started.filter_map(|command| command.lasting.as_deref())
+    }
+}
