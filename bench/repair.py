@@ -117,7 +117,7 @@ class Bench:
 def entry(number: int, chance: random.Random, names: list[str]) -> str:
     name, other = chance.sample(names, 2)
     message = chance.choice(MESSAGES).format(name, other)
-    error = {
+    error: dict[str, object] = {
         "message": message,
         "category": "runtime",
         "code": message.split(":")[0] if ":" in message else None,
