@@ -128,3 +128,20 @@ fn only_the_suspect_is_taken_and_not_if_it_silences_the_error() {
         }
     }
 }
+
+#[test]
+fn a_range_is_not_narrowed_to_the_tested_value() {
+    require!("python3");
+    let project = Scratch::new();
+    project.write("ages.py", "def is_adult(age):\n    return age > 18\n");
+    project.write("test_ages.py", "from ages import is_adult\nassert is_adult(18)\n");
+    let diagnosis = project.run("python3 test_ages.py").unwrap();
+    for (condition, proposals) in [("age == 18", 0), ("age >= 18", 1), ("age > 18 or age == 18", 1)]
+    {
+        let reply = format!("```\ndef is_adult(age):\n    return {condition}\n```");
+        let server = ModelServer::start([Response::says(&reply)]);
+        let mut asker = Asker::new(&project, &server, Asking::Focused);
+        let offer = asker.offer(project.failure("python3 test_ages.py", &diagnosis)).unwrap();
+        assert_eq!(offer.proposals.len(), proposals, "{condition}");
+    }
+}

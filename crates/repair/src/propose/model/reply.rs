@@ -39,6 +39,8 @@ pub(super) enum Flaw {
     Hidden,
     #[error("it hides the error, or removes the check that found it")]
     Dodges,
+    #[error("it narrows a range to the one value that the test uses")]
+    FitsTheTest,
     #[error("it edits a file that holds secrets")]
     Private,
     #[error("a SEARCH/REPLACE block names no file")]

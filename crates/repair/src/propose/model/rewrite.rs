@@ -95,7 +95,7 @@ fn rewrite(
 ) -> Result<(), Flaw> {
     // The user's hint may be to catch the error.
     if is_focused && brief.failure.hint.is_none() {
-        dodge::check(file, old, code, new)?;
+        dodge::check((file, old), (code, new), brief)?;
     }
     let mut all = vec![replace(file, old, code, new, brief)?];
     all.extend(additions(file, old, code, new, shown)?);
