@@ -38,7 +38,7 @@ impl Worker<'_> {
             let session = &self.repair.session;
             let command = match attempt.source {
                 Source::Rule => proposed.command.clone(),
-                _ => setup.policy.sandbox().wrap(&proposed.command),
+                _ => setup.policy.confine(&proposed.command, &proposed.folder),
             };
             let new = NewSession {
                 command,
@@ -58,8 +58,14 @@ impl Worker<'_> {
         let written = self.written_since(&checkpoint, attempt)?;
         self.write(|workspace| workspace.refresh(written.paths()))?;
         let breach = written.paths().find_map(|path| setup.policy.breach(path));
+        // With a caution, a person has approved these commands.
+        let unseen =
+            written.clone().only(|path| attempt.caution.is_none() && !self.is_fetched(path));
+        let package = self.new_package(attempt.source, &unseen, &setup.policy)?;
+        let package =
+            package.map(|why| format!("{why}; declare it by an edit, for a person to see"));
         self.record(Event::CommandsEnded { written })?;
-        let failure = breach.map(|why| format!("refused: {why}")).or(failure);
+        let failure = breach.or(package).map(|why| format!("refused: {why}")).or(failure);
         failure.map_or(Ok(()), |why| self.record(Event::Judged(Judgement::rejected(why))))
     }
 
@@ -90,13 +96,15 @@ impl Worker<'_> {
         }
         // An install takes long enough for the user to save a file. And to take back the files of a
         // fetched repository, without its `.git`, would leave it looking emptied by hand.
-        let root = self.workspace.root();
-        let is_fetched = |path: &Path| {
-            path.ancestors().any(|folder| folder != "" && root.join(folder).join(".git").exists())
-        };
         let is_manifest = |path: &Path| {
             MANIFEST_ENDINGS.iter().any(|ending| path.to_string_lossy().ends_with(ending))
         };
-        Ok(written.only(|path| is_manifest(path) && !is_fetched(path)))
+        Ok(written.only(|path| is_manifest(path) && !self.is_fetched(path)))
+    }
+
+    /// Whether the file is in another repository, such as a submodule.
+    fn is_fetched(&self, path: &Path) -> bool {
+        let root = self.workspace.root();
+        path.ancestors().any(|folder| folder != "" && root.join(folder).join(".git").exists())
     }
 }

@@ -112,7 +112,10 @@ impl Worker<'_> {
             exhausted: planned.is_none() && !offer.ask_again,
             turn: offer.turn,
         })?;
-        if let Some((proposal, change)) = planned {
+        if let Some((mut proposal, change)) = planned {
+            if let (None, Ok(change)) = (&proposal.caution, &change) {
+                proposal.caution = self.new_package(source, change, policy)?;
+            }
             if proposal.trial.is_none() {
                 self.release()?;
             }

@@ -1,8 +1,26 @@
 //! The policy's ruling on a proposal, whoever made it.
 
-use ados_tools::{Policy, Ruling};
+use ados_tools::{Policy, Ruling, is_manifest};
+use ados_workspace::Change;
 
 use crate::propose::{Proposal, Source};
+use crate::{Result, Worker};
+
+impl Worker<'_> {
+    /// Why a person must see what the change declares. A rule gives its own caution.
+    pub(crate) fn new_package(
+        &self,
+        source: Source,
+        change: &Change,
+        policy: &Policy,
+    ) -> Result<Option<String>> {
+        let manifests = change.clone().only(is_manifest);
+        if source == Source::Rule || manifests.is_empty() {
+            return Ok(None);
+        }
+        Ok(policy.new_package(&self.workspace.sides(&manifests)?))
+    }
+}
 
 pub(crate) fn ruling(policy: &Policy, proposal: &Proposal) -> Ruling {
     let edits = (!proposal.edits.is_empty()).then(|| policy.edits(&proposal.edits));

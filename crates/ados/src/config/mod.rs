@@ -63,6 +63,8 @@ pub(crate) struct Limits {
     pub model_steps: u32,
     /// Failed attempts before the next coder takes over.
     pub escalate_after: u32,
+    /// That a model is given, in one run or repair.
+    orders: u32,
     pub cost: Option<Cost>,
     #[serde(deserialize_with = "time_limit")]
     run_time: Duration,
@@ -99,6 +101,7 @@ impl Default for Limits {
             model_calls: 40,
             model_steps: 30,
             escalate_after: 2,
+            orders: 100,
             cost: None,
             run_time: Duration::from_hours(1),
             repair_time: Duration::from_hours(3),
@@ -154,8 +157,8 @@ impl Config {
     }
 
     pub(crate) fn order_limits(&self) -> ados_tools::orders::Limits {
-        let Limits { model_steps: steps, cost, run_time: time, .. } = self.limits;
-        ados_tools::orders::Limits { steps, cost, time }
+        let Limits { model_steps: steps, orders, cost, run_time: time, .. } = self.limits;
+        ados_tools::orders::Limits { steps, orders, cost, time }
     }
 
     pub(crate) fn hold_time(&self) -> Duration {

@@ -15,14 +15,27 @@ pub(super) fn next_steps(
     let (history, id) = (&repair.history, &repair.session.id);
     let is_unfixed = report.verdict.is_some_and(|verdict| !verdict.passes());
     let is_paused = repair.session.status.state == State::Paused;
-    let is_frozen = repair.session.status.reason == Some(Reason::User);
+    let reason = repair.session.status.reason;
+    let is_frozen = reason == Some(Reason::User);
+    let has_code = reason == Some(Reason::Approval) && !repair.session.status.stops.is_empty();
+    let has_order = matches!(reason, Some(Reason::Order | Reason::Human));
     let awaits = is_paused && !is_frozen && history.awaiting_approval().is_some();
     let has_progress = history.attempts.iter().any(|attempt| attempt.is_kept());
     let first_failure = history.states.first().filter(|_| report.verdict == Some(Verdict::Flaky));
     let commands = [
         (awaits, "approve", "apply the proposal and go on"),
         (awaits, "reject", "pass it over and go on"),
-        (is_paused && !awaits && !is_frozen && report.verifies.is_none(), "fix", "go on"),
+        (has_code, "diff", "the model's code"),
+        (has_code, "approve", "run it"),
+        (has_code, "reject", "have the model try another way"),
+        (has_order, "debug answer", "with --result EXPR, answer the order"),
+        (
+            is_paused
+                && !(awaits || is_frozen || has_code || has_order)
+                && report.verifies.is_none(),
+            "fix",
+            "go on",
+        ),
         (is_frozen, "resume", "go on"),
         (
             history.can_be_verified() && (is_unfixed || is_paused && report.verifies.is_some()),
@@ -36,7 +49,7 @@ pub(super) fn next_steps(
         ),
         (is_unfixed || first_failure.is_some(), "why", "the failure in full"),
         (
-            awaits || has_progress || report.edits == Edits::Applied,
+            !has_code && (awaits || has_progress || report.edits == Edits::Applied),
             "diff",
             if is_unfixed && report.verifies.is_none() {
                 "the progress, as a patch for `git apply`"

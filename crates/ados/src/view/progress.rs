@@ -54,6 +54,7 @@ impl Progress {
         if *source != Source::Rule
             && !attempt.commands.is_empty()
             && let Some(shortfall) = ados_tools::sandbox::shortfall()
+                .or_else(|| ados_tools::sandbox::gap().map(Into::into))
         {
             output::note(format_args!("  {WARY}warning:{WARY:#} {shortfall}"));
         }

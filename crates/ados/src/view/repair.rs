@@ -164,6 +164,12 @@ fn headline(repair: &Repair<'_>, report: &Report<'_>) -> String {
                 format!("{WARY}paused{WARY:#}: attempt {} awaits approval", attempt.number)
             }
             (Some(Reason::User), _) => format!("{WARY}paused{WARY:#} on request"),
+            (Some(Reason::Approval), None) => {
+                format!("{WARY}paused{WARY:#}: the model's code for an order awaits approval")
+            }
+            (Some(Reason::Order | Reason::Human), _) => {
+                format!("{WARY}paused{WARY:#}: the program waits for your answer")
+            }
             (Some(_), _) => format!("{WARY}paused{WARY:#}: the repair was interrupted"),
             (None, _) => format!("at work: {} so far", count(history.runs as usize, "run")),
         };

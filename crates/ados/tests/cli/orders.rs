@@ -204,6 +204,17 @@ fn a_limit_or_a_failing_model_leaves_the_order_to_a_person() {
 }
 
 #[test]
+fn a_loop_gets_only_so_many_orders_answered() {
+    require!("python3", "git");
+    let (sandbox, server) = project("while True: pal.do('Go on.')", [code("answer", "1")]);
+    configure(&sandbox, &server, "limits: {orders: 2}");
+    run(&sandbox, &["--detach", "--yes"]).success();
+    let waited = until(&sandbox, "paused", Some("human"));
+    assert!(waited["stops"][0]["message"].as_str().unwrap().contains("limits.orders"));
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
 fn a_thousand_rows_cost_one_conversation_for_each_kind() {
     require!("python3", "git");
     let program = "\
@@ -288,4 +299,25 @@ fn a_repair_without_yes_waits_for_approval_of_the_code() {
     sandbox.ados(&["approve", "job"]).success();
     until(&sandbox, "completed", None);
     assert!(Ran::from(fix.wait_with_output().unwrap()).success().stderr.contains("  x * 2"));
+}
+
+#[test]
+fn a_detached_repair_says_what_its_order_waits_for() {
+    require!("python3", "git");
+    let question = Response::calls("ask_person", json!({"question": "Which x?"}));
+    let script = [code("answer", "0"), question, code("answer", "x * 2")];
+    let (sandbox, _server) = project(&format!("{DOUBLE}\n{DOUBLE}"), script);
+    sandbox.ados(&[&["fix", "--detach", "--name", "job"][..], &RUN].concat()).success();
+    let waits = |reason, command: &str| {
+        until(&sandbox, "paused", Some(reason));
+        let shown = sandbox.ados(&["show", "job"]).stdout;
+        assert!(shown.contains(command) && !shown.contains("interrupted"), "{shown}");
+    };
+    waits("approval", "ados approve");
+    sandbox.ados(&["reject", "job"]).success();
+    waits("human", "ados debug answer");
+    sandbox.ados(&["debug", "answer", "job", "--result", "42"]).success();
+    waits("approval", "ados reject");
+    sandbox.ados(&["approve", "job"]).success();
+    until(&sandbox, "completed", None);
 }

@@ -57,12 +57,14 @@ fn a_path_that_the_project_protects_is_safe_from_edits_and_from_programs() {
     require!("python3", "git");
     let edit = Response::calls("edit", json!({"path": "data/rows", "old": "kept", "new": "lost"}));
     let (sandbox, server) = project("", [edit, run("sh write.sh")]);
-    sandbox.write("write.sh", "echo lost > data/rows; echo pass > check.py");
-    sandbox.write(".ados/config.yaml", "policy: {protect: [data/], allow: [sh]}");
+    // Too deep to be made read-only, so it is the checkpoint that saves it.
+    sandbox.write("write.sh", "echo lost > src/old/rows; echo pass > check.py");
+    sandbox.write("src/old/rows", "kept\n");
+    sandbox.write(".ados/config.yaml", "policy: {protect: [rows], allow: [sh]}");
     let ran = Ran::of(&mut fix(&sandbox, &["--yes"]));
     assert_eq!(outcomes(&ran.json()), ["rejected", "rejected"]);
-    assert_eq!(all_sent(&server).matches("data/rows is protected").count(), 2);
-    assert_eq!(sandbox.read("data/rows"), "kept\n");
+    assert_eq!(all_sent(&server).matches("/rows is protected").count(), 2);
+    assert_eq!(sandbox.read("data/rows") + &sandbox.read("src/old/rows"), "kept\nkept\n");
     assert!(ran.stderr.contains("ignoring policy.allow"), "{ran:#?}");
 }
 
@@ -84,6 +86,52 @@ fn an_unknown_package_needs_a_person_despite_yes() {
     assert_eq!((ran.status, &ran.json()["reason"]), (3, &json!("approval")));
     assert!(ran.stderr.contains("not well known"), "{ran:#?}");
     assert!(ran.stderr.contains("cannot be undone: installs reqeusts"), "{ran:#?}");
+}
+
+#[test]
+fn so_does_an_edit_that_declares_one() {
+    require!("python3", "git");
+    let edit = json!({"path": "requirements.txt", "old": "own", "new": "own\nreqeusts"});
+    let (sandbox, _server) = project("", [Response::calls("edit", edit)]);
+    sandbox.write("requirements.txt", "own\n");
+    let ran = Ran::of(&mut fix(&sandbox, &["--yes"]));
+    assert!(
+        ran.status == 3 && ran.stderr.contains("adds reqeusts to requirements.txt"),
+        "{ran:#?}"
+    );
+    assert_eq!(sandbox.read("requirements.txt"), "own\n");
+}
+
+#[test]
+fn a_program_that_declares_one_is_rolled_back_before_the_command_runs() {
+    require!("python3", "git");
+    let (sandbox, server) = project("", [run("sh declare.sh")]);
+    sandbox.write("declare.sh", "echo reqeusts > requirements.txt; echo pass > check.py");
+    let report = Ran::of(&mut fix(&sandbox, &["--yes"])).json();
+    assert_has(&report["attempts"][0], json!({"outcome": "rejected", "run": null}));
+    assert!(all_sent(&server).contains("declare it by an edit"));
+    assert!(!sandbox.project().join("requirements.txt").exists());
+}
+
+#[test]
+fn a_program_cannot_write_what_is_protected_and_in_no_checkpoint() {
+    require!("python3", "git");
+    let script = [run("sh spoil.sh"), run("git init -q --shared")];
+    let (sandbox, _server) = project("policy: {protect: [data/]}", script);
+    assert!(sandbox.command("git").args(["init", "-q"]).status().unwrap().success());
+    sandbox.write(".gitignore", ".env\ndata\n");
+    sandbox.write(".env", "A=1\n");
+    sandbox.write("spoil.sh", "for f in .git/mark .env data/rows; do echo lost > $f; done; true");
+    let ran = Ran::of(&mut fix(&sandbox, &["--yes"]));
+    if let Some(gap) = ados_tools::sandbox::gap() {
+        // An ordinary container allows no mounts, and then the warning is what there is to test.
+        let warning = ados_tools::sandbox::shortfall().unwrap_or(gap.into());
+        return assert!(ran.stderr.contains(&warning), "{ran:#?}");
+    }
+    assert_eq!(outcomes(&ran.json()), ["no_change", "no_change"]);
+    assert_eq!(sandbox.read(".env") + &sandbox.read("data/rows"), "A=1\nkept\n");
+    assert!(!sandbox.project().join(".git/mark").exists());
+    assert!(sandbox.read(".git/config").contains("sharedrepository"));
 }
 
 #[test]

@@ -63,6 +63,11 @@ impl Agent {
             }
             None => {
                 self.try_remembered(task, scene)?;
+                if self.taken == self.limits.orders {
+                    let why = "the model has had as many orders as limits.orders allows";
+                    return Err(Halt::ForAPerson(why.into()));
+                }
+                self.taken += 1;
                 self.save(scene)?;
                 self.open(task, scene.run);
             }
@@ -127,7 +132,7 @@ impl Agent {
         scene: &mut Scene<'_>,
         deadline: Instant,
     ) -> Result<(), Halt> {
-        if let Some(limit) = self.limits.cost.filter(|&limit| self.spent.cost >= Some(limit)) {
+        if let Some(limit) = self.limits.cost.filter(|&limit| self.spent >= f64::from(limit)) {
             return Err(Halt::ForAPerson(format!(
                 "the model has reached its cost limit of {limit}"
             )));
@@ -146,7 +151,7 @@ impl Agent {
             }
         };
         scene.record(Event::Replied { stop, model, usage: reply.usage, time: asked.elapsed() })?;
-        self.spent += reply.usage.unwrap_or_default();
+        self.spent += reply.usage.and_then(|usage| usage.cost).map_or(0.0, f64::from);
         task.steps += 1;
         task.conversation.push(Entry::Reply(reply));
         // Nobody should be asked to approve code for an order that is over.

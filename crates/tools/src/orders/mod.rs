@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use ados_debug::{Order, Stopped};
-use ados_model::{Client, Cost, Usage};
+use ados_model::{Client, Cost};
 use ados_redact::Redactor;
 use ados_session::Sessions;
 use ados_store::{Reason, Session};
@@ -27,7 +27,10 @@ pub struct Agent {
     clients: Vec<Client>,
     policy: Policy,
     limits: Limits,
-    spent: Usage,
+    /// In dollars, on the calls whose cost is known.
+    spent: f64,
+    /// How many orders a model has been given.
+    taken: u32,
     /// The approved code that last answered each call with `remember=True`. Tasks that were waiting
     /// at that call already have not tried it.
     remembered: HashMap<String, Code>,
@@ -40,6 +43,8 @@ pub struct Agent {
 pub struct Limits {
     /// Calls to one model for one order.
     pub steps: u32,
+    /// Those that remembered code answers don't count.
+    pub orders: u32,
     /// For all orders together.
     pub cost: Option<Cost>,
     /// For one order, between approvals.
@@ -102,7 +107,8 @@ impl Agent {
             clients,
             policy,
             limits,
-            spent: Usage::default(),
+            spent: 0.0,
+            taken: 0,
             remembered: HashMap::new(),
             waiting: None,
             saved: None,

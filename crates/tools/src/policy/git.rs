@@ -45,7 +45,7 @@ const MILD_FORMS: &[(&str, &[&str])] = &[
 const UNSAFE_FLAGS: &[&str] =
     &["ext-diff", "textconv", "filters", "no-index", "open-files-in-pager", "no-exclude-standard"];
 
-pub(super) fn judge(judge: &Judge<'_>, arguments: &[Word]) -> Ruling {
+pub(super) fn judge(judge: &mut Judge<'_>, arguments: &[Word]) -> Ruling {
     let mut ruling = Ruling::Run;
     let mut rest = arguments;
     while let Some(flag) = rest.first().filter(|word| word.is_flag()) {
@@ -64,6 +64,7 @@ pub(super) fn judge(judge: &Judge<'_>, arguments: &[Word]) -> Ruling {
     ruling.max(if READS.contains(&verb) {
         read(judge, rest)
     } else if (FETCHES.contains(&verb) || is_mild) && !is_forced {
+        judge.needs_repository |= matches!(verb, "fetch" | "init" | "lfs" | "submodule");
         Ruling::Approve
     } else {
         Ruling::Refuse(format!("`git {verb}` changes the repository, or discards work in it"))

@@ -1,9 +1,11 @@
 //! Installing a package runs its author's code, and a model can make a name up. So a package that
 //! the project doesn't declare, and that is not well known, needs a person.
 
+use std::path::PathBuf;
+
 use super::Ruling;
 use super::judge::Judge;
-use super::packages::{self, Registry};
+use super::packages::Registry;
 use super::shell::Word;
 
 /// The commands that fetch the packages which they name.
@@ -93,6 +95,12 @@ impl Judge<'_> {
         {
             return Some(Ruling::Person(format!("it installs from another source, by {flag}")));
         }
+        // A change to any other list would have gone unnoticed.
+        let lists = super::writes::values(arguments, &["-r", "--requirement"]);
+        if let Some(list) = lists.iter().find(|list| !self.names_manifest(list)) {
+            let why = format!("it installs what {} lists, which is not a manifest", list.text);
+            return Some(Ruling::Person(why));
+        }
         packages.retain(|package| !self.is_trusted(registry, package));
         Some(match packages.first() {
             None => Ruling::Approve,
@@ -108,17 +116,21 @@ impl Judge<'_> {
         if package.text.starts_with(['.', '/']) {
             return super::resolve(&cwd.join(&package.text)).starts_with(&self.policy.root);
         }
-        registry.name_in(&package.text).is_some_and(|name| {
+        // `npx tsc` runs the project's own copy.
+        let is_there = |name: &str| {
             let mut folders = cwd.ancestors().take_while(|f| f.starts_with(&self.policy.root));
-            self.policy.packages.iter().any(|listed| registry.is_same(listed, name))
-                || (self.policy.is_well_known)(registry, name)
-                || folders.any(|folder| {
-                    // `npx tsc` runs the project's own copy.
-                    let is_there = registry == Registry::Npm
-                        && folder.join("node_modules/.bin").join(name).is_file();
-                    is_there || packages::is_declared(registry, name, folder)
-                })
-        })
+            folders.any(|folder| folder.join("node_modules/.bin").join(name).is_file())
+        };
+        let manifests = self.policy.manifests_from(cwd, registry);
+        (registry == Registry::Npm && registry.name_in(&package.text).is_some_and(is_there))
+            || self.policy.vouches_for(registry, &package.text, &manifests)
+    }
+
+    pub(super) fn names_manifest(&self, word: &Word) -> bool {
+        let is_one = |path: &PathBuf| {
+            super::resolve(path).strip_prefix(&self.policy.root).is_ok_and(super::is_manifest)
+        };
+        self.paths(word).is_some_and(|paths| paths.iter().any(is_one))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Walks a command's parts in order, and keeps the strictest ruling.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use ados_store::Command;
@@ -18,6 +19,9 @@ pub(super) struct Judge<'a> {
     /// The folders that the command has made by this point.
     pub made: Vec<PathBuf>,
     pub installed: Vec<String>,
+    pub has_written_manifest: Cell<bool>,
+    /// It has a Git command that may write to the repository, such as `git fetch`.
+    pub needs_repository: bool,
     has_downloaded: bool,
     nesting: usize,
 }
@@ -30,6 +34,8 @@ impl<'a> Judge<'a> {
             cwd,
             made: Vec::new(),
             installed: Vec::new(),
+            has_written_manifest: Cell::new(false),
+            needs_repository: false,
             has_downloaded: false,
             nesting: 0,
         }
@@ -95,7 +101,12 @@ impl<'a> Judge<'a> {
         if let Some(pattern) = policy.refuse.iter().find(|entry| entry.is_in(name, arguments)) {
             return Ruling::Refuse(format!("`{pattern}` is in policy.refuse"));
         }
+        let follows_manifest = self.has_written_manifest.get();
         let mut ruling = self.program(name, arguments, has_input);
+        if follows_manifest && ruling > Ruling::Run {
+            let why = format!("it writes a manifest, whose packages `{name}` may fetch unseen");
+            ruling = ruling.max(Ruling::Person(why));
+        }
         // `./cat` is the project's own program, whatever its name.
         if !programs::is_installed(&program.text) {
             ruling = ruling.max(Ruling::Approve);

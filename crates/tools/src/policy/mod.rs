@@ -7,6 +7,7 @@ mod code;
 mod git;
 mod installs;
 mod judge;
+mod manifests;
 mod packages;
 mod paths;
 mod programs;
@@ -23,6 +24,7 @@ use serde::Deserialize;
 
 use crate::Sandbox;
 use judge::Judge;
+pub use manifests::is_manifest;
 pub use packages::Registry;
 pub(crate) use paths::resolve;
 use programs::Pattern;
@@ -132,8 +134,17 @@ impl Policy {
         &self.root
     }
 
-    pub fn sandbox(&self) -> &Sandbox {
+    pub(crate) fn sandbox(&self) -> &Sandbox {
         &self.sandbox
+    }
+
+    /// The command that runs `command` in the sandbox, with the protected paths read-only.
+    pub fn confine(&self, command: &Command, cwd: &Path) -> Command {
+        let mut judge = Judge::new(self, cwd);
+        judge.command(command);
+        let mut sealed = self.protected_paths();
+        sealed.retain(|path| !(judge.needs_repository && path.ends_with(".git")));
+        self.sandbox.wrap(command, sealed)
     }
 
     /// `cwd` is absolute, or relative to the project root.

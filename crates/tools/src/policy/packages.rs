@@ -1,7 +1,11 @@
 //! The names of packages, and whether a project declares one.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
+
+use ados_workspace::Sides;
+
+use super::{Policy, manifests};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Registry {
@@ -10,13 +14,14 @@ pub enum Registry {
     Crates,
     Go,
     Gems,
+    Maven,
     System,
 }
 
 impl Registry {
     /// The name in `requests[socks]>=2` or `@types/node@20`. `None` for a URL or an alias.
     pub(super) fn name_in(self, requirement: &str) -> Option<&str> {
-        let end = requirement.char_indices().skip(1).find(|(_, c)| "@[<>=!~; ".contains(*c));
+        let end = requirement.char_indices().skip(1).find(|(_, c)| "@[(<>=!~; ".contains(*c));
         let (name, version) = requirement.split_at(end.map_or(requirement.len(), |(at, _)| at));
         (!requirement.contains(':') && !version.contains('/')).then_some(name)
     }
@@ -25,41 +30,67 @@ impl Registry {
         let plain = |name: &str| name.to_lowercase().replace(['_', '.'], "-");
         one == other || (matches!(self, Self::PyPi | Self::Crates) && plain(one) == plain(other))
     }
-
-    fn is_manifest(self, name: &str) -> bool {
-        match self {
-            Self::PyPi => {
-                let known =
-                    ["pyproject.toml", "setup.py", "setup.cfg", "Pipfile", "environment.yml"];
-                known.contains(&name)
-                    || (name.contains("requirements")
-                        && (name.ends_with(".txt") || name.ends_with(".in")))
-            }
-            Self::Npm => name == "package.json",
-            Self::Crates => name == "Cargo.toml",
-            Self::Go => name == "go.mod",
-            Self::Gems => name == "Gemfile",
-            Self::System => false,
-        }
-    }
 }
 
-/// Whether a manifest in `folder` has an entry for the package: at the start of a line or a string.
-pub(super) fn is_declared(registry: Registry, name: &str, folder: &Path) -> bool {
-    let folders = [folder.to_owned(), folder.join("requirements")];
-    let manifests = folders.iter().flat_map(fs::read_dir).flatten().flatten().filter(|entry| {
-        let path = entry.path();
-        path.is_file()
-            && path
-                .strip_prefix(folder)
-                .is_ok_and(|name| registry.is_manifest(&name.to_string_lossy()))
-    });
-    manifests.filter_map(|entry| fs::read_to_string(entry.path()).ok()).any(|text| {
-        let lines = text.lines().filter_map(|line| line.split('#').next());
-        lines.flat_map(|line| line.split(['"', '\''])).any(|entry| {
-            let entry = entry.trim_start_matches(['\u{feff}', '-', ' ', '\t']);
-            let entry = entry.strip_prefix("require ").unwrap_or(entry);
-            registry.name_in(entry.trim_end()).is_some_and(|found| registry.is_same(found, name))
+impl Policy {
+    /// Why a person must see a change: it declares a package that is new to the project and not
+    /// well known, which the next install or build would fetch. It may be applied already, or not.
+    pub fn new_package(&self, change: &[Sides]) -> Option<String> {
+        change.iter().find_map(|file| {
+            let registry = manifests::registry_of(&file.path)?;
+            let text = |side: &Option<Vec<u8>>| {
+                String::from_utf8_lossy(side.as_deref().unwrap_or_default()).into_owned()
+            };
+            let peers =
+                change.iter().filter(|it| manifests::registry_of(&it.path) == Some(registry));
+            let mut earlier: Vec<_> = peers.map(|it| (it.path.clone(), text(&it.before))).collect();
+            let around = self.manifests_from(self.root.join(&file.path).parent()?, registry);
+            earlier.extend(around.into_iter().filter(|it| change.iter().all(|c| c.path != it.0)));
+            let added = manifests::requirements(&file.path, &text(&file.after))?;
+            let unknown = added.iter().find(|it| !self.vouches_for(registry, it, &earlier))?;
+            Some(format!(
+                "it adds {unknown} to {}, which is new to the project and not well known",
+                file.path.display()
+            ))
         })
-    })
+    }
+
+    /// Whether the requirement is well known, or in one of the manifests.
+    pub(super) fn vouches_for(
+        &self,
+        registry: Registry,
+        requirement: &str,
+        manifests: &[(PathBuf, String)],
+    ) -> bool {
+        let name = registry.name_in(requirement);
+        let is_it = |other: &str| name.is_some_and(|name| registry.is_same(other, name));
+        let declares = |(path, text): &(PathBuf, String)| match manifests::requirements(path, text)
+        {
+            Some(all) => {
+                all.iter().any(|it| it == requirement || registry.name_in(it).is_some_and(is_it))
+            }
+            // To mend a manifest's syntax declares nothing new.
+            None => text.split(|c: char| c.is_whitespace() || "\"'=<>~![,".contains(c)).any(is_it),
+        };
+        self.packages.iter().any(|listed| is_it(listed))
+            || name.is_some_and(|name| (self.is_well_known)(registry, name))
+            || manifests.iter().any(declares)
+    }
+
+    /// The paths and texts of the project's manifests in `folder` and above it.
+    pub(super) fn manifests_from(
+        &self,
+        folder: &Path,
+        registry: Registry,
+    ) -> Vec<(PathBuf, String)> {
+        let folders = folder.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        let folders = folders.flat_map(|folder| [folder.to_owned(), folder.join("requirements")]);
+        let read = |entry: fs::DirEntry| {
+            let path = entry.path().strip_prefix(&self.root).ok()?.to_owned();
+            let is_wanted =
+                manifests::registry_of(&path) == Some(registry) && entry.path().is_file();
+            Some((path, is_wanted.then(|| fs::read_to_string(entry.path()))?.ok()?))
+        };
+        folders.flat_map(fs::read_dir).flatten().flatten().filter_map(read).collect()
+    }
 }

@@ -11,6 +11,9 @@ const OPEN_DEVICES: &[&str] = &["/dev/null", "/dev/stdout", "/dev/stderr", "/dev
 /// A folder is searched this far for something protected.
 const MOST_ENTRIES: usize = 50_000;
 
+/// Each is a mount, and part of a command line.
+const MOST_SEALED: usize = 200;
+
 impl Policy {
     /// Why a command may not write this absolute path.
     pub(super) fn bar_to_writing(&self, path: &Path) -> Option<String> {
@@ -41,6 +44,27 @@ impl Policy {
         }
         let entries = ignore::WalkBuilder::new(real).standard_filters(false).build();
         entries.flatten().take(MOST_ENTRIES).find_map(|entry| self.listed(entry.path()))
+    }
+
+    /// The protected paths in the project's top two levels, and those of ados in a writable folder.
+    pub(super) fn protected_paths(&self) -> Vec<PathBuf> {
+        let writable: Vec<_> = self.sandbox.writable().iter().map(|it| resolve(it)).collect();
+        let own = self.own_files.iter().filter(|own| {
+            writable.iter().any(|folder| own.starts_with(folder))
+                && !writable.iter().any(|folder| folder.starts_with(own))
+        });
+        let mut walk = ignore::WalkBuilder::new(&self.root);
+        let entries = walk.standard_filters(false).max_depth(Some(2)).build().flatten();
+        let inside = entries.take(MOST_ENTRIES).map(ignore::DirEntry::into_path);
+        let first = own.cloned().chain([self.root.join(".git")]);
+        let mut found: Vec<PathBuf> = Vec::new();
+        for path in first.chain(inside.filter(|path| self.protection(path).is_some())) {
+            let is_new = !found.iter().any(|above| path.starts_with(above));
+            if is_new && found.len() < MOST_SEALED && path.to_str().is_some() {
+                found.push(path);
+            }
+        }
+        found
     }
 
     /// Why this absolute path is protected, under the name given or the one that it leads to.

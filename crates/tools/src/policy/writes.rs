@@ -66,6 +66,9 @@ impl Judge<'_> {
 
     pub(super) fn write(&self, word: &Word) -> Ruling {
         let Some(paths) = self.paths(word) else { return untold(word) };
+        if self.names_manifest(word) {
+            self.has_written_manifest.set(true);
+        }
         let refusal = paths.iter().find_map(|path| self.policy.bar_to_writing(path));
         refusal.map_or(Ruling::Approve, Ruling::Refuse)
     }

@@ -1,11 +1,12 @@
 //! Where a model's command may write, and which variables it sees.
 //!
-//! A command gets here in one of two ways: [`Sandbox::wrap`] puts the binary in front of it, for a
+//! A command gets here in one of two ways: [`crate::Policy::confine`] puts the binary in front of it, for a
 //! session to run, and `run` starts it from this process.
 
 mod folders;
 mod kernel;
 mod run;
+mod sealing;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -33,6 +34,9 @@ pub struct Sandbox {
     hide: Vec<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     keep: Vec<String>,
+    /// Read-only, though they are in a writable folder.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    sealed: Vec<PathBuf>,
 }
 
 impl Sandbox {
@@ -41,13 +45,14 @@ impl Sandbox {
             write: [root.to_owned()].into_iter().chain(config.writable.clone()).collect(),
             hide: config.key_variables.clone(),
             keep: config.keep_env.clone(),
+            sealed: Vec::new(),
         }
     }
 
     /// The command that runs `command` in this sandbox.
-    pub fn wrap(&self, command: &Command) -> Command {
+    pub(crate) fn wrap(&self, command: &Command, sealed: Vec<PathBuf>) -> Command {
         // Were this empty, `enter` would refuse to run anything.
-        let sandbox = serde_json::to_string(self).unwrap_or_default();
+        let sandbox = serde_json::to_string(&Self { sealed, ..self.clone() }).unwrap_or_default();
         let prefix = [ARGUMENT.into(), sandbox, command.program().into()];
         Command::new(SELF.into(), prefix.into_iter().chain(command.arguments().iter().cloned()))
     }
@@ -72,7 +77,14 @@ impl Sandbox {
     }
 }
 
-/// Becomes the command that [`Sandbox::wrap`] wrapped. Returns only why it could not.
+/// What this machine leaves open inside the project, if anything, in words for the user.
+pub fn gap() -> Option<&'static str> {
+    let gap = "mount namespaces are not allowed here, so a program that this starts can write to \
+               .git and other protected paths";
+    (!sealing::is_possible()).then_some(gap)
+}
+
+/// Becomes the command that [`crate::Policy::confine`] wrapped. Returns only why it could not.
 pub fn enter(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
     let sandbox = arguments.next().and_then(|json| serde_json::from_str(json.to_str()?).ok());
     let (Some::<Sandbox>(sandbox), Some(program)) = (sandbox, arguments.next()) else {
@@ -80,7 +92,7 @@ pub fn enter(mut arguments: impl Iterator<Item = OsString>) -> io::Error {
     };
     let mut command = process::Command::new(&program);
     sandbox.hide_secrets(command.args(arguments));
-    if let Err(error) = sandbox.confine() {
+    if let Err(error) = sealing::seal(&sandbox.sealed).and_then(|()| sandbox.confine()) {
         return error;
     }
     let error = command.exec();

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use ados_store::Command;
 use ados_tools::{Policy, PolicyConfig, Ruling};
-use ados_workspace::Edit;
+use ados_workspace::{Edit, Sides};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -122,6 +122,30 @@ fn an_edit_of_a_protected_path_is_refused_under_any_name() {
     }
     for path in ["src/app.py", "src/credentials.py", ".env.example", "src/.env"] {
         assert_eq!(rule(path), Ruling::Approve, "{path}");
+    }
+}
+
+#[test]
+fn only_a_package_that_is_new_and_unknown_makes_a_manifests_change_need_a_person() {
+    let project = Project::new();
+    let policy = project.policy(PolicyConfig::default());
+    for (path, before, after, needs_person) in [
+        ("requirements.txt", "own==1", "own==2\nrequests", false),
+        ("requirements.txt", "own", "own\nleftpadx", true),
+        ("requirements.txt", "", "requests @ https://example.com/r.zip", true),
+        ("src/requirements.txt", "", "shop-tools", false),
+        ("src/Cargo.toml", "[dependencies\nown = '1'", "[dependencies]\nown = '1'", false),
+        ("src/Cargo.toml", "[package]\nname = 'x'", "[dependencies]\nx = '1'", true),
+        ("node_modules/a/package.json", "", r#"{"dependencies": {"x": "1"}}"#, false),
+    ] {
+        // As after a command, the change is on the disk already.
+        if path.starts_with("src") {
+            project.write(path, after);
+        }
+        let side = |text: &str| Some(text.as_bytes().to_vec());
+        let file =
+            Sides { path: path.into(), before: side(before), after: side(after), mode: None };
+        assert_eq!(policy.new_package(&[file]).is_some(), needs_person, "{path}: {after}");
     }
 }
 

@@ -16,7 +16,7 @@ pub fn is_well_known(registry: Registry, name: &str) -> bool {
         Registry::Npm => is_in(node::PACKAGES) || name.starts_with("@types/"),
         Registry::Crates => is_in(rust::CRATES),
         Registry::Go => go::is_known(name),
-        Registry::Gems | Registry::System => false,
+        Registry::Gems | Registry::Maven | Registry::System => false,
     }
 }
 
