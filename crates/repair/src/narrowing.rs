@@ -72,7 +72,7 @@ fn narrow(command: &Command, error: &Error) -> Option<Command> {
     let is_plain =
         command.program() != "bash" || !text.contains(|c| "|&;<>()$`*?~={[#\n".contains(c));
     let mut words = shlex::split(&text).filter(|_| is_plain)?;
-    let names: Vec<&str> = words.iter().take(4).map(|word| name_of(word)).collect();
+    let names: Vec<&str> = words.iter().map(|word| name_of(word)).collect();
     let names = match names[..] {
         ["uv" | "poetry" | "pdm" | "pipenv", "run", ..] => &names[2..],
         ["npx", ..] => &names[1..],
