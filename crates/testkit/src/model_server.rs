@@ -100,26 +100,10 @@ impl ModelServer {
         self.shared.0.lock().expect("nothing panics while it holds the lock")
     }
 
-    fn serve(&self, mut stream: &TcpStream) -> io::Result<()> {
+    fn serve(&self, stream: &TcpStream) -> io::Result<()> {
         let mut reader = BufReader::new(stream);
         let (method, request) = Request::read(&mut reader)?;
-        match self.response_to(request) {
-            Response::Http { status, headers, body } => {
-                let length = body.len();
-                let head = format!("HTTP/1.1 {status} Scripted\r\nconnection: close\r\n{headers}");
-                stream.write_all(format!("{head}content-length: {length}\r\n\r\n").as_bytes())?;
-                return if method == "HEAD" { Ok(()) } else { stream.write_all(&body) };
-            }
-            Response::HangUp => return Ok(()),
-            Response::Silence => {}
-            Response::Stall(text) => {
-                write!(
-                    stream,
-                    "HTTP/1.1 200 Scripted\r\ncontent-type: text/event-stream\r\n\r\n{text}"
-                )?;
-            }
-        }
-        io::copy(&mut reader, &mut io::sink()).map(drop)
+        self.response_to(request).send(&method, reader)
     }
 
     fn response_to(&self, request: Request) -> Response {
@@ -147,7 +131,7 @@ impl Request {
     }
 
     /// The method, and the rest.
-    fn read(reader: &mut impl BufRead) -> io::Result<(String, Self)> {
+    pub(crate) fn read(reader: &mut impl BufRead) -> io::Result<(String, Self)> {
         let lines = reader.by_ref().lines().map_while(Result::ok);
         let head: Vec<String> = lines.take_while(|line| !line.is_empty()).collect();
         let fields = head.iter().filter_map(|line| line.split_once(": "));
@@ -169,6 +153,27 @@ impl Request {
 }
 
 impl Response {
+    pub(crate) fn send(self, method: &str, mut reader: BufReader<&TcpStream>) -> io::Result<()> {
+        let mut stream = *reader.get_ref();
+        match self {
+            Self::Http { status, headers, body } => {
+                let length = body.len();
+                let head = format!("HTTP/1.1 {status} Scripted\r\nconnection: close\r\n{headers}");
+                stream.write_all(format!("{head}content-length: {length}\r\n\r\n").as_bytes())?;
+                return if method == "HEAD" { Ok(()) } else { stream.write_all(&body) };
+            }
+            Self::HangUp => return Ok(()),
+            Self::Silence => {}
+            Self::Stall(text) => {
+                write!(
+                    stream,
+                    "HTTP/1.1 200 Scripted\r\ncontent-type: text/event-stream\r\n\r\n{text}"
+                )?;
+            }
+        }
+        io::copy(&mut reader, &mut io::sink()).map(drop)
+    }
+
     /// A finished reply that used 100 tokens in and 20 out.
     pub fn says(text: &str) -> Self {
         Self::completion(text, "stop")

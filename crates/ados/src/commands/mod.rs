@@ -27,6 +27,7 @@ mod undo;
 mod value;
 mod verify;
 mod wait;
+mod web;
 mod why;
 
 use std::process::ExitCode;
@@ -93,6 +94,9 @@ pub(crate) enum Command {
     Value(value::Args),
     /// List, test and set up models
     Models(models::Args),
+    /// Search the web, read a page, or check your own in Chromium
+    #[command(subcommand)]
+    Web(web::Command),
     /// Delete old sessions and checkpoints, of every project
     Gc(gc::Args),
     /// See and share what earlier repairs tried
@@ -136,6 +140,7 @@ impl Command {
             Self::Memory(command) => memory::run(command, context),
             Self::Models(args) => models::run(args, context),
             Self::AnswerOrders(args) => agent::serve(args, context),
+            Self::Web(command) => web::run(command, context),
             Self::Gc(args) => gc::run(args, context),
             Self::Checkpoint(command) => checkpoint::run(command, context),
         }

@@ -47,6 +47,8 @@ pub(crate) struct Config {
     pub live_values: bool,
     #[serde(deserialize_with = "or_default")]
     pub debuggers: BTreeMap<String, PathBuf>,
+    #[serde(deserialize_with = "or_default")]
+    pub web: ados_web::WebConfig,
     /// Shell text.
     notify: Option<String>,
     #[serde(deserialize_with = "key")]
@@ -87,6 +89,7 @@ impl Default for Config {
             limits: Limits::default(),
             live_values: true,
             debuggers: BTreeMap::new(),
+            web: Default::default(),
             notify: None,
             detach_key,
         }
@@ -132,6 +135,8 @@ impl Config {
             return Err(format!("`model` and `models.{DEFAULT_MODEL}` are the same setting"));
         }
         let paths = self.models.values_mut().flat_map(ModelConfig::paths);
+        // A bare name is left to be found on `PATH`.
+        let paths = paths.chain(self.web.chromium.as_mut().filter(|it| it.iter().count() > 1));
         anchor(paths.chain(&mut self.policy.writable), path.parent().unwrap_or(path));
         match self.roles.stranger(|name| self.models.contains_key(name)) {
             Some(name) => Err(format!("`roles` names `{name}`, which is not under `models`")),

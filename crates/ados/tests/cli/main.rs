@@ -28,4 +28,5 @@ mod tmux;
 mod usage;
 mod verdicts;
 mod verify;
+mod web;
 mod why;

@@ -1,5 +1,6 @@
 //! What each family of tools prints when it fails. A new tool is a row here, or a file of rows.
 
+mod browser;
 mod build;
 mod c;
 mod checks;
@@ -22,6 +23,7 @@ use crate::rule::Rule;
 pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
     [
         runners::RULES,
+        browser::RULES,
         pytest::RULES,
         python::RULES,
         rust::RULES,

@@ -18,6 +18,7 @@ mod writes;
 use std::path::{Path, PathBuf};
 
 use ados_store::Command;
+use ados_web::WebConfig;
 use ados_workspace::Edit;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use serde::Deserialize;
@@ -42,6 +43,7 @@ pub struct Policy {
     /// ados's own state and config.
     own_files: Vec<PathBuf>,
     sandbox: Sandbox,
+    web: WebConfig,
 }
 
 /// From the mildest to the strictest.
@@ -82,6 +84,9 @@ pub struct PolicyConfig {
     pub key_variables: Vec<String>,
     #[serde(skip)]
     pub own_files: Vec<PathBuf>,
+    /// The config's `web` section.
+    #[serde(skip)]
+    pub web: WebConfig,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -120,6 +125,7 @@ impl Policy {
             own_files: config.own_files.iter().map(|path| resolve(path)).collect(),
             sandbox: Sandbox::new(&root, &config),
             packages: config.packages,
+            web: config.web,
             is_well_known: |_, _| false,
             root,
         })
@@ -132,6 +138,10 @@ impl Policy {
 
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    pub(crate) fn web(&self) -> &WebConfig {
+        &self.web
     }
 
     pub(crate) fn sandbox(&self) -> &Sandbox {

@@ -6,6 +6,7 @@ mod git;
 mod output;
 mod specs;
 mod stop;
+mod web;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ use crate::sandbox::{End, Finished};
 use crate::{Policy, Ruling};
 pub use output::condense;
 pub use specs::Tool;
+pub use web::WebTools;
 
 const READ_TIME: Duration = Duration::from_secs(20);
 const COMMAND_TIME: Duration = Duration::from_mins(5);

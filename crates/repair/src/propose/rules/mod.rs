@@ -73,7 +73,7 @@ const SETUP_RULES: &[(&str, SetupRule)] = &[
 ];
 
 const PYTHON: &[&str] = &["python", "pytest", "unittest"];
-const NODE: &[&str] = &["node", "tap", "jest", "mocha", "vitest", "tsc"];
+const NODE: &[&str] = &["node", "tap", "jest", "mocha", "vitest", "tsc", "browser"];
 
 /// The tools whose errors a rule reads, and the rule. The first one that has advice is heard.
 const SOURCE_RULES: &[(&[&str], SourceRule)] = &[

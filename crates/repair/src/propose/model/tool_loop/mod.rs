@@ -6,7 +6,7 @@ mod outcome;
 
 use ados_debug::Stopped;
 use ados_model::{Kind, Reply, Tool as Spec, ToolCall};
-use ados_tools::{Answer, Called, Next, Tool, Toolbox};
+use ados_tools::{Answer, Called, Next, Tool, Toolbox, WebTools};
 use serde_json::Value;
 
 use super::dialogue::{Asked, Inquiry, Turn, Way};
@@ -39,7 +39,8 @@ impl ModelProposer {
         let run =
             Tool::Run.spec().optional(LOOK_ONLY, Kind::Boolean, "It is not meant to mend anything");
         let looking = [Tool::Read, Tool::Search, Tool::Git].iter().chain(stop_tools(failure));
-        looking.map(|tool| tool.spec()).chain([run, edit::spec(), give_up]).collect()
+        let web = WebTools::new(&self.policy, failure.command).specs();
+        looking.map(|tool| tool.spec()).chain(web).chain([run, edit::spec(), give_up]).collect()
     }
 
     pub(super) fn act_in_loop(&self, inquiry: &Inquiry, brief: &Brief<'_>) -> Offer {
@@ -100,7 +101,9 @@ impl ModelProposer {
         };
         let Failure { cwd, tool_env, deadline, .. } = *failure;
         let toolbox = Toolbox { policy: &self.policy, cwd, redactor, tool_env, deadline };
-        match toolbox.call(&calls[0].name, &arguments, stopped.as_mut()) {
+        let (name, web) = (&calls[0].name, WebTools::new(&self.policy, failure.command));
+        let from_web = web.call(toolbox, name, &arguments);
+        match from_web.unwrap_or_else(|| toolbox.call(name, &arguments, stopped.as_mut())) {
             Called::Done(text) => {
                 step.answer(Answer { calls: 1, is_error: text.starts_with("error: "), text })
             }

@@ -1,0 +1,54 @@
+//! Searches the web, reads pages, and checks them in Chromium.
+//!
+//! Every connection for a page, Chromium's included, goes to an address that a [`Guard`] has
+//! passed. Only the search service, which the user's config names, is reached without one.
+
+mod address;
+mod browser;
+mod check;
+mod config;
+mod error;
+mod fetch;
+mod guard;
+mod read;
+mod search;
+
+use std::path::Path;
+use std::time::Instant;
+
+pub use address::{named_in, parse_url};
+pub use check::{Check, Frame, Kind, Problem, Report};
+pub use config::WebConfig;
+pub use error::{Error, Result};
+pub use guard::{Allowed, Guard};
+pub use read::{Document, paginate};
+pub use search::{Found, Hit, Query, Service};
+pub use url::Url;
+
+/// What one reading or check may reach, and for how long.
+#[derive(Clone, Copy)]
+pub struct Web<'a> {
+    pub guard: &'a Guard,
+    /// By default it is found on `PATH`.
+    pub chromium: Option<&'a Path>,
+    pub deadline: Instant,
+}
+
+/// Text from a page or a service, on one line of bounded length.
+fn one_line(text: &str) -> String {
+    const MOST_BYTES: usize = 600;
+    let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
+    match line.len() > MOST_BYTES {
+        true => format!("{}…", &line[..line.floor_char_boundary(MOST_BYTES)]),
+        false => line,
+    }
+}
+
+macro_rules! pattern {
+    ($text:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> =
+            std::sync::LazyLock::new(|| regex::Regex::new($text).expect("a valid pattern"));
+        &*PATTERN
+    }};
+}
+use pattern;
