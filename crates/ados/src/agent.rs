@@ -24,7 +24,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub(crate) struct AgentArguments {
     /// Let a model answer the program's `pal.do` orders
     #[arg(long)]
-    agent: bool,
+    pub(crate) agent: bool,
     /// Run the model's code without asking, where the policy allows it
     #[arg(short, long, requires = "agent")]
     yes: bool,

@@ -66,5 +66,5 @@ macro_rules! from_error_with_hint {
 
 from_error_with_hint!(ados_debug::Error, ados_tools::orders::Error);
 from_error_with_hint!(ados_model::ModelError, ados_repair::Error);
-from_error_with_hint!(ados_web::Error, ados_workspace::Error);
+from_error_with_hint!(ados_docker::Error, ados_web::Error, ados_workspace::Error);
 from_error_with_hint!(ados_session::Error, ados_store::Error);

@@ -64,7 +64,7 @@ fn of_log(
     }
     .map_err(unreadable)?;
     let mut diagnosis = reader.finish();
-    evidence::locate_files(&mut diagnosis, &context.project, &context.cwd);
+    evidence::locate_logged(&mut diagnosis, &context.project, &context.cwd);
     Ok(diagnosis)
 }
 

@@ -9,6 +9,7 @@ mod console;
 mod context;
 mod detaching;
 mod error;
+mod isolation;
 mod log_file;
 mod models;
 mod output;
@@ -22,7 +23,11 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     if env::args_os().skip(1).eq([ados_session::KEEPER_ARGUMENT]) {
-        return ados_session::keeper::run(watching::command, ados_repair::checkpoint_ended_run);
+        let (follow, at_end) = (ados_docker::inside::follow, ados_repair::checkpoint_ended_run);
+        return ados_session::keeper::run(watching::command, follow, at_end);
+    }
+    if env::args_os().nth(1).is_some_and(|first| first == ados_docker::GUARD_ARGUMENT) {
+        return ados_docker::guard();
     }
     if let Some(helper) = env::args_os().nth(1).as_deref().and_then(ados_debug::native::helper) {
         return helper();

@@ -11,6 +11,12 @@ pub struct Diagnosis {
     pub category: Option<Category>,
     /// The CI step or Dockerfile instruction that failed.
     pub step: Option<String>,
+    /// The builder's count of that instruction: `build 4/6`, `Step 4/9`.
+    #[serde(skip)]
+    pub step_label: Option<String>,
+    /// Where that instruction is. A log alone can't say, so this crate leaves it empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dockerfile: Option<DockerfilePlace>,
     /// The shell command that failed, where the log shows it.
     pub command: Option<String>,
     /// The root error, then the others. No two have the same fingerprint.
@@ -19,6 +25,15 @@ pub struct Diagnosis {
     pub tests: Option<TestCounts>,
     /// The log's own lines, cleaned, with gaps marked.
     pub excerpt: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct DockerfilePlace {
+    pub file: String,
+    pub line: u32,
+    /// Its number among the file's instructions, from 1.
+    pub instruction: u32,
+    pub instructions: u32,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

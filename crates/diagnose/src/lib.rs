@@ -37,7 +37,7 @@ mod words;
 mod worth;
 
 pub use category::Category;
-pub use diagnosis::{Diagnosis, Error, Frame, TestCounts};
+pub use diagnosis::{Diagnosis, DockerfilePlace, Error, Frame, TestCounts};
 
 /// Diagnoses a whole log. The result is the same as a [`Reader`]'s, however that was fed.
 pub fn diagnose(log: &[u8], options: &Options) -> Diagnosis {
@@ -93,6 +93,8 @@ impl Reader {
         let mut diagnosis = Diagnosis {
             category: errors.first().map(|root| root.category),
             step: step.and_then(|step| step.name.clone()),
+            step_label: step.and_then(|step| step.label.clone()),
+            dockerfile: None,
             command: step.and_then(|step| step.command.clone()),
             errors,
             tests,

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use crate::clean::{self, Row};
+use crate::pattern::pattern;
 use crate::sieve::Stretch;
 use crate::{fingerprint, prefix};
 
@@ -34,6 +35,7 @@ pub(crate) fn lines(stretches: Vec<Stretch>) -> Vec<Line> {
         }
     }
     drop_uniform_prefixes(&mut lines);
+    drop_report_times(&mut lines);
     for run in lines.chunk_by_mut(|a, b| a.source.is_some() && b.source.is_some()) {
         untangle(run);
     }
@@ -105,6 +107,17 @@ fn drop_uniform_prefixes(lines: &mut [Line]) {
     if plain * 200 <= lines.len() {
         for line in lines.iter_mut().filter(|line| has_prefix(line)) {
             line.decorated.take_if(|_| !has_several || line.source.is_none());
+        }
+    }
+}
+
+/// BuildKit's closing report repeats a failed step's last lines, each after its time in seconds.
+fn drop_report_times(lines: &mut [Line]) {
+    let mut is_in_report = false;
+    for line in lines {
+        is_in_report = line.text.starts_with(" > [") || is_in_report && line.text != "------";
+        if is_in_report && let Some(end) = pattern!(r"^\d+\.\d+( |$)").end(&line.text) {
+            line.text.drain(..end);
         }
     }
 }

@@ -37,7 +37,9 @@ fn summary(diagnosis: &Diagnosis, budget: usize) -> String {
             };
             let command = diagnosis.command.as_ref();
             if let Some(step) = diagnosis.step.as_ref().filter(|&step| Some(step) != command) {
-                field("step", step);
+                let place = diagnosis.dockerfile.as_ref();
+                let place = place.map(|place| format!("{}:{}: ", place.file, place.line));
+                field("step", &(place.unwrap_or_default().replace(char::is_control, " ") + step));
             }
             if let Some(command) = command.filter(|&command| {
                 !diagnosis

@@ -19,6 +19,8 @@ pub(crate) struct Outcome {
 
 pub(crate) struct Step {
     pub(crate) name: Option<String>,
+    /// How an image builder counts it.
+    pub(crate) label: Option<String>,
     pub(crate) command: Option<String>,
     /// What the step printed, up to and with the line that says it failed.
     pub(crate) output: Range<usize>,
@@ -74,7 +76,7 @@ fn find<'l>(
 
 fn shell_step(command: Option<&str>, output: Range<usize>) -> Step {
     let command = command.map(|command| command.trim().to_owned());
-    Step { name: command.clone(), command, output }
+    Step { name: command.clone(), label: None, command, output }
 }
 
 /// Travis goes on after a script's command fails, so several can.
@@ -140,7 +142,7 @@ fn github(lines: &[Line]) -> Vec<Step> {
         let (start, next) = (bounds[0], bounds[1]);
         let end = (start..next).rfind(is_error)? + 1;
         let Some(title) = lines[start].text.strip_prefix("##[group]") else {
-            return Some(Step { name: None, command: None, output: start..end });
+            return Some(Step { name: None, label: None, command: None, output: start..end });
         };
         // The group repeats the script, and then gives the shell and the environment.
         let group = (start..end).find(|&at| lines[at].text == "##[endgroup]").unwrap_or(start);
@@ -149,7 +151,7 @@ fn github(lines: &[Line]) -> Vec<Step> {
             lines[start + 1..shell].iter().map(|line| line.text.as_str()).collect::<Vec<_>>()
         });
         let command = script.map(|script| script.join("\n").trim().to_owned());
-        Some(Step { name: Some(title.to_owned()), command, output: group + 1..end })
+        Some(Step { name: Some(title.to_owned()), label: None, command, output: group + 1..end })
     };
     starts.windows(2).filter_map(step).collect()
 }
@@ -171,53 +173,72 @@ fn gitlab(lines: &[Line]) -> Vec<Step> {
     vec![after_prompt(lines, start..end)]
 }
 
-fn instruction(text: &str, output: Range<usize>) -> Step {
+fn instruction(label: &str, text: &str, output: Range<usize>) -> Step {
     let command = pattern!(r"^(?i:RUN) +(--\S+ +)*(?<command>[^\[].*)").captures(text);
     Step {
         name: Some(text.to_owned()),
+        label: Some(label.to_owned()),
         command: command.and_then(|groups| groups.owned("command")),
         output,
     }
 }
 
+/// The step whose heading, at `start`, ends in `[label] instruction`.
+fn buildkit_step(lines: &[Line], start: usize, end: usize) -> Option<Step> {
+    let (label, text) = lines[start].text.split_once('[')?.1.split_once("] ")?;
+    let is_report = lines[start].text.starts_with(" > ");
+    Some(instruction(label, if is_report { text.strip_suffix(':')? } else { text }, start + 1..end))
+}
+
 fn buildkit(lines: &[Line], within: &Range<usize>) -> Option<Step> {
-    let mut verdicts =
-        find(lines, within.clone(), " ERROR", pattern!(r"^#\d+ ERROR[: ]")).take(STAGES);
+    let heading_of = |at: usize| {
+        let heading = format!("{} [", lines[at].quoted().split(' ').next()?);
+        (within.start..=at).find(|&at| lines[at].text.starts_with(&heading))
+    };
+    let verdicts = find(lines, within.clone(), " ERROR", pattern!(r"^#\d+ ERROR[: ]")).take(STAGES);
     // Stages that run beside the failed one are cancelled, and a cache that can't be had is no failure.
-    let plain = verdicts.find_map(|end| {
-        let heading = format!("{} [", lines[end].text.split(' ').next()?);
-        let start = (within.start..end).find(|&at| lines[at].text.starts_with(&heading))?;
-        let is_cancelled = lines[end].text.ends_with("context canceled");
-        Some(instruction(lines[start].text.split_once("] ")?.1, start + 1..end + 1))
-            .filter(|_| !is_cancelled)
-    });
+    let plain = verdicts
+        .filter(|&end| !lines[end].text.ends_with("context canceled"))
+        .find_map(|end| buildkit_step(lines, heading_of(end)?, end + 1));
     // On a terminal only the closing report has the step's output.
-    plain.or_else(|| {
+    let reported = || {
         let start =
             find(lines, within.clone(), " > [", pattern!(r"^ > \[.*\] .*:$")).next_back()?;
-        Some(instruction(
-            lines[start].text.split_once("] ")?.1.strip_suffix(':')?,
-            start + 1..within.end,
-        ))
-    })
+        buildkit_step(lines, start, within.end)
+    };
+    let unfinished = || {
+        let end = cut_short(lines, within)?;
+        let last = (within.start..end).rfind(|&at| lines[at].quoted().starts_with('#'))?;
+        let is_done = pattern!(r"^#\d+ (DONE|CACHED)").is_match(&lines[last].text);
+        buildkit_step(lines, heading_of(last).filter(|_| !is_done)?, end + 1)
+    };
+    plain.or_else(reported).or_else(unfinished)
+}
+
+/// Where ados says that it ended the command.
+fn cut_short(lines: &[Line], within: &Range<usize>) -> Option<usize> {
+    let ended = pattern!(r"^ados: error: the (command timed out|build waits)");
+    find(lines, within.clone(), "ados: error", ended).next()
 }
 
 /// Docker's older builder, and Podman. Both stop at the step that fails.
 fn classic_builder(lines: &[Line], within: &Range<usize>) -> Option<Step> {
     let heading = pattern!(
-        r"^(\[\d+/\d+\] )?(Step|STEP) \d+(/\d+)? ?: (?<instruction>(?i:FROM|RUN|COPY|ADD|ARG|ENV|WORKDIR|USER|CMD|ENTRYPOINT|EXPOSE|VOLUME|LABEL|SHELL|ONBUILD|HEALTHCHECK|MAINTAINER|STOPSIGNAL) .*)"
+        r"^(\[\d+/\d+\] )?(?<label>(Step|STEP) \d+(/\d+)?) ?: (?<instruction>(?i:FROM|RUN|COPY|ADD|ARG|ENV|WORKDIR|USER|CMD|ENTRYPOINT|EXPOSE|VOLUME|LABEL|SHELL|ONBUILD|HEALTHCHECK|MAINTAINER|STOPSIGNAL) .*)"
     );
     let start = ["Step ", "STEP "]
         .iter()
         .find_map(|cue| find(lines, within.clone(), cue, heading).next_back())?;
     let rest = &lines[start + 1..within.end];
     let verdict = pattern!(
-        r"returned a non-zero code|^(COPY|ADD) failed|^Error|pull access denied|manifest (for|unknown)|cannot be used on|^(failed|unable|invalid|no matching|OCI runtime) "
+        r"returned a non-zero code|^(COPY|ADD) failed|^When using |^Get \x22?http|^Error|pull access denied|manifest (for|unknown)|cannot be used on|^(failed|unable|invalid|no matching|OCI runtime) "
     );
     if rest.iter().any(|line| line.text.starts_with("Successfully built ") && line.text.len() == 31)
     {
         return None;
     }
-    let end = start + 2 + rest.iter().rposition(|line| verdict.is_match(&line.text))?;
-    Some(instruction(heading.captures(&lines[start].text)?.get("instruction")?, start + 1..end))
+    let end = rest.iter().rposition(|line| verdict.is_match(&line.text)).map(|at| start + 1 + at);
+    let end = cut_short(lines, &(start..within.end)).or(end)? + 1;
+    let groups = heading.captures(&lines[start].text)?;
+    Some(instruction(groups.get("label")?, groups.get("instruction")?, start + 1..end))
 }

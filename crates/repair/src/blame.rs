@@ -57,6 +57,9 @@ impl Alteration {
 /// For an error on a line that the attempt wrote. One line can hold two faults, so an error is
 /// excused if it is about a name that was there before, or is an assertion that a corrected name let run.
 pub(crate) fn is_to_blame(line: &WrittenLine, error: &Error) -> bool {
+    if ados_docker::is_dockerfile(&line.path) {
+        return crate::building::is_to_blame(line, error);
+    }
     let touches_the_edit =
         |(at, word): &(usize, &[u8])| *at <= line.new.end && line.new.start <= at + word.len();
     let holds_the_edit =

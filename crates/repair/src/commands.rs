@@ -4,6 +4,7 @@
 use std::path::Path;
 use std::time::SystemTime;
 
+use ados_docker::inside;
 use ados_store::{NewSession, Session, Watch};
 use ados_workspace::Change;
 
@@ -38,6 +39,7 @@ impl Worker<'_> {
             let session = &self.repair.session;
             let command = match attempt.source {
                 Source::Rule => proposed.command.clone(),
+                _ if inside::image(&session.tool_env).is_some() => proposed.command.clone(),
                 _ => setup.policy.confine(&proposed.command, &proposed.folder),
             };
             let new = NewSession {

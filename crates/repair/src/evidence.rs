@@ -12,7 +12,7 @@ use ados_store::{Kind, Reason, Session, State};
 use ados_workspace::{Locator, Project};
 
 use crate::event::RunResult;
-use crate::{Repair, Result};
+use crate::{Repair, Result, building};
 
 /// Diagnoses what the run has printed since its latest start, with the marked secrets masked.
 pub fn diagnose_run(sessions: &Sessions, run: &Session, budget: usize) -> io::Result<Diagnosis> {
@@ -30,8 +30,15 @@ pub fn diagnose_run(sessions: &Sessions, run: &Session, budget: usize) -> io::Re
         reader.feed(format!("\nados: {ending}\n").as_bytes());
     }
     let mut diagnosis = reader.finish();
+    building::place(&mut diagnosis, &run.command.to_string(), &run.cwd, &run.tool_env);
     locate_files(&mut diagnosis, &Project::find(&run.cwd), &run.cwd);
     Ok(diagnosis)
+}
+
+/// Places the errors of a log from elsewhere in the project.
+pub fn locate_logged(diagnosis: &mut Diagnosis, project: &Project, cwd: &Path) {
+    building::place(diagnosis, "", cwd, &Default::default());
+    locate_files(diagnosis, project, cwd);
 }
 
 /// What a repair stores of a run that has ended, with no secret in it.
@@ -98,7 +105,7 @@ pub(crate) fn redact_error(error: &mut ados_diagnose::Error, redactor: &Redactor
 }
 
 /// Rewrites the files that are in the project as paths from `cwd`.
-pub fn locate_files(diagnosis: &mut Diagnosis, project: &Project, cwd: &Path) {
+pub(crate) fn locate_files(diagnosis: &mut Diagnosis, project: &Project, cwd: &Path) {
     let mut locator = Locator::new(project, cwd);
     diagnosis.map_paths(|logged| Some(relative(&locator.locate(logged)?, cwd)?.to_str()?.into()));
 }
@@ -117,7 +124,7 @@ fn ending(run: &Session) -> Option<String> {
     }
 }
 
-fn relative(path: &Path, from: &Path) -> Option<PathBuf> {
+pub(crate) fn relative(path: &Path, from: &Path) -> Option<PathBuf> {
     from.ancestors().enumerate().find_map(|(levels, ancestor)| {
         Some(
             PathBuf::from_iter(std::iter::repeat_n("..", levels))

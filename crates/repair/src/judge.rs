@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ados_diagnose::{Category, Error, TestCounts};
 
+use crate::building::got_further;
 use crate::event::RunResult;
 use crate::outcome::{Judgement, Outcome};
 
@@ -45,6 +46,9 @@ pub(crate) fn judge(
         (Outcome::Fixed, "the command passes".into())
     } else if after.timed_out && !before.timed_out {
         (Outcome::Worse, "the command now runs out of time".into())
+    } else if got_further(before, after) && !after.diagnosis.errors.iter().any(&is_own) {
+        // Even with the same error: two steps often have the same fault.
+        (Outcome::Progress, "the build gets past the step that failed".into())
     } else if harm.is_none() && had_failing_tests && mends_tests(before, after) && !is_repeat {
         // Whatever it was aimed at, and however the other tests now fail.
         (Outcome::Progress, "a test that failed now passes, and none broke".into())
@@ -93,6 +97,8 @@ pub(crate) fn mends_tests(before: &RunResult, after: &RunResult) -> bool {
 pub(crate) fn weakening(earlier: &RunResult, passed: &RunResult) -> Option<String> {
     let ran = tests_run(earlier);
     match passed.diagnosis.tests {
+        // A step that has passed comes from the cache, and prints nothing.
+        None if earlier.diagnosis.dockerfile.is_some() => None,
         None if ran > 0 => Some("the tests' summary is gone".into()),
         Some(now) if now.failed > 0 && now.failed >= counts(earlier).failed && !earlier.passed => {
             Some("the command succeeds though its summary has failed tests".into())

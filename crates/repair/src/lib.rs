@@ -6,6 +6,7 @@
 
 mod attempt;
 mod blame;
+mod building;
 mod commands;
 mod ending;
 mod error;

@@ -236,8 +236,10 @@ fn obstacle(
     let spent = Cost::try_from(costs.map(f64::from).sum::<f64>()).unwrap_or_default();
     let spent = spent.max(history.usage.cost.unwrap_or_default());
     let overspent = limits.cost.filter(|&limit| calls_model && spent >= limit);
+    // A question inside an image build is the Dockerfile's fault, and can be mended there.
+    let asking = history.current().filter(|run| run.wanted_input);
     [
-        (history.current().is_some_and(|run| run.wanted_input), Cause::WantsInput),
+        (asking.is_some_and(|run| run.diagnosis.dockerfile.is_none()), Cause::WantsInput),
         (attempts >= limits.attempts as usize, Cause::Attempts(limits.attempts)),
         (!has_runs_left, Cause::Runs(limits.runs)),
         (history.time >= limits.repair_time, Cause::Time(limits.repair_time)),

@@ -83,6 +83,8 @@ impl Worker<'_> {
 /// A run of the same command, in the same place, with the same tools.
 pub(crate) fn like(session: &Session) -> NewSession {
     let Session { project, cwd, command, tool_env, .. } = session.clone();
+    // Neither the probe nor a debugger reaches into a container.
+    let record = ados_docker::inside::image(&tool_env).is_none();
     NewSession {
         kind: Kind::Run,
         name: None,
@@ -92,6 +94,6 @@ pub(crate) fn like(session: &Session) -> NewSession {
         command,
         tool_env,
         timeout: None,
-        watch: Watch { record: true, ..Watch::default() },
+        watch: Watch { record, ..Watch::default() },
     }
 }

@@ -156,7 +156,8 @@ impl<'a> Worker<'a> {
     pub fn hand_over(mut self, options: Options, command: Command) -> Result<Session> {
         let session = &self.repair.session;
         let (parent, watch) = (Some(session.id.clone()), Default::default());
-        let new = NewSession { parent, command, watch, ..like(session) };
+        let mut new = NewSession { parent, command, watch, ..like(session) };
+        ados_docker::inside::set_image(&mut new.tool_env, None);
         let terminal = self.repair.sessions.create(&new)?;
         let options = self.without_secrets(options);
         self.record(Event::Detached { terminal: terminal.id.clone(), options })?;

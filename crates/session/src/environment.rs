@@ -24,6 +24,12 @@ const PICK_THE_TOOLS: &[&str] = &[
     "JAVA_HOME",
     "CLASSPATH",
     "NODE_PATH",
+    "DOCKER_HOST",
+    "DOCKER_CONTEXT",
+    "DOCKER_CONFIG",
+    "DOCKER_BUILDKIT",
+    "BUILDX_BUILDER",
+    "COMPOSE_FILE",
 ];
 
 /// With nobody at the keyboard, a pager or an editor would wait for ever.
@@ -41,6 +47,8 @@ pub(crate) const UNATTENDED: &[(&str, &str)] = &[
     ("GIT_SEQUENCE_EDITOR", "true"),
     ("EDITOR", "false"),
     ("VISUAL", "false"),
+    // BuildKit's display for terminals keeps only a failed step's last ten lines.
+    ("BUILDKIT_PROGRESS", "plain"),
 ];
 
 /// The part of this process's environment that is stored, to run a command again the same way.

@@ -5,7 +5,8 @@ use std::ffi::CStr;
 
 pub const SUPERVISOR: &CStr = c"ados-supervisor";
 pub const STOP_HOST: &CStr = c"ados-stop-host";
+pub const DOCKER_GUARD: &CStr = c"ados-guard";
 
 pub fn is_helper(name: &str) -> bool {
-    [SUPERVISOR, STOP_HOST].iter().any(|helper| helper.to_bytes() == name.as_bytes())
+    [SUPERVISOR, STOP_HOST, DOCKER_GUARD].iter().any(|helper| helper.to_bytes() == name.as_bytes())
 }

@@ -5,6 +5,7 @@
 //! user's terminal to the command's.
 
 mod attendance;
+mod build_prompt;
 mod environment;
 mod error;
 pub mod helpers;
@@ -29,6 +30,7 @@ pub use error::{Error, Result};
 pub use keeper_client::KeeperClient;
 pub use launch::{KEEPER_ARGUMENT, LAST_LOOK_ARGUMENT, Settings};
 pub use owner::Ownership;
+pub use process::identify;
 pub use process::member::Member;
 pub use protocol::ScreenText;
 pub use sessions::{PAUSE, RESUME, Sessions};

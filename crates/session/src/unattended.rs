@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use ados_store::{Reason, Session, Status};
 
+use crate::build_prompt::BuildPrompt;
 use crate::launch::{Company, Stdin};
 use crate::protocol::{Frame, Reply, Request, View};
 use crate::wait::SLOWEST_SAMPLE;
@@ -76,6 +77,7 @@ impl Sessions {
         };
         let mut keeper = self.launch(session, settings, &company)?;
         let (mut prompts, mut wanted_input) = (Prompts::default(), false);
+        let mut build = BuildPrompt::new(self.folder(session));
         loop {
             // A write fails only when the keeper has gone, which the next read reports.
             let _ = match keeper.incoming.next(Some(Instant::now() + SLOWEST_SAMPLE)) {
@@ -98,9 +100,17 @@ impl Sessions {
                     }
                 }
                 Ok(_) => Ok(()),
-                Err(error) if error.kind() == io::ErrorKind::TimedOut => {
-                    keeper.outgoing.send(&Request::ProbeInput)
-                }
+                Err(error) if error.kind() == io::ErrorKind::TimedOut => match build.unanswered() {
+                    None => keeper.outgoing.send(&Request::ProbeInput),
+                    Some(question) => {
+                        wanted_input = true;
+                        let text = format!(
+                            "\r\nados: error: the build waits for an answer: {question}\r\n"
+                        );
+                        let said = keeper.outgoing.send(&Request::Say { text });
+                        said.and_then(|()| keeper.outgoing.send(&Request::Kill))
+                    }
+                },
                 Err(_) => {
                     let status = self.after_owner(session)?.status;
                     return Ok((Ending { status, wanted_input }, keeper));

@@ -15,4 +15,4 @@ pub use conversation::{Answer, Conversation, Entry, Next};
 pub use policy::{BadPolicy, Policy, PolicyConfig, Registry, Ruling, is_manifest};
 pub use sandbox::Sandbox;
 pub use secrets::{is_private, redactor};
-pub use toolbox::{Called, Tool, Toolbox, WebTools, condense};
+pub use toolbox::{Called, Tool, Toolbox, WebTools, condense, docker_tools};

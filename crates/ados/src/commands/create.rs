@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::session::SessionJson;
 use crate::watching::arguments::WatchArguments;
-use crate::{output, watching};
+use crate::{isolation, output, watching};
 
 #[derive(clap::Args)]
 #[group(id = "new_session")]
@@ -19,6 +19,10 @@ pub(crate) struct Args {
     /// Kill the command after running this long, such as 90s or 2h; pauses don't count
     #[arg(long, value_name = "TIME", value_parser = arguments::time_limit)]
     timeout: Option<Duration>,
+    /// Run the command in a container of this image, with the project mounted
+    #[arg(long = "in", value_name = "docker:IMAGE", value_parser = isolation::image_name)]
+    #[arg(conflicts_with_all = ["hold", "breakpoints", "recover"])]
+    pub(super) image: Option<String>,
     #[command(flatten)]
     watch: WatchArguments,
     #[command(flatten)]
@@ -41,6 +45,7 @@ pub(super) fn create(args: Args, context: &Context) -> Result<Session> {
     };
     let mut new = context.new_session(Kind::Run, args.command.command().ok_or_else(missing)?)?;
     (new.name, new.timeout) = (args.name, args.timeout);
+    isolation::put_in(&mut new, args.image.as_deref())?;
     new.watch = args.watch.resolve(context)?;
     if new.watch.is_on() && watching::hides_probe(&new.command) {
         output::note(

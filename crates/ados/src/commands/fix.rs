@@ -12,7 +12,7 @@ use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::progress::{Approval, Progress};
 use crate::watching::arguments::{function_name, warn_of_unknown_modules};
-use crate::{detaching, log_file, working};
+use crate::{detaching, isolation, log_file, working};
 
 const EXIT_STATUS: &str = "\
 Exits 0 if the command passes in the end, 1 if not, 2 for bad usage or set-up, and 3 when paused for approval.";
@@ -50,6 +50,10 @@ pub(crate) struct Args {
     /// Mark this function, as @pal.recover does; implies --hold
     #[arg(long, value_name = "MODULE:FUNCTION", value_parser = function_name)]
     recover: Vec<String>,
+    /// Run the command, and all of a model's commands, in a container of this image
+    #[arg(long = "in", value_name = "docker:IMAGE", value_parser = isolation::image_name)]
+    #[arg(conflicts_with_all = ["id", "hold", "recover"])]
+    image: Option<String>,
     /// Keep the edits of a partial repair
     #[arg(long)]
     keep_progress: bool,
@@ -102,7 +106,9 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         }
         (None, Some(failed), _) => Worker::begin_from(sessions, &failed, args.name, &mut progress)?,
         (None, None, Some(command)) => {
-            let new = NewSession { name: args.name, ..context.new_session(Kind::Repair, command)? };
+            let mut new =
+                NewSession { name: args.name, ..context.new_session(Kind::Repair, command)? };
+            isolation::put_in(&mut new, args.image.as_deref())?;
             Worker::begin(sessions, &new, &mut progress)?
         }
         (None, None, None) => {

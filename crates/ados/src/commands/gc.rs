@@ -35,6 +35,12 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let cutoff = Timestamp::now().checked_sub(args.older_than).unwrap_or(Timestamp::MIN);
     let (stored, mut failures) = Stored::read(sessions, cutoff)?;
 
+    if !args.dry_run
+        && let left @ 1.. = crate::isolation::remove_abandoned(&sessions.list(Filter::default())?)
+    {
+        output::note(format_args!("removed {} left by a crash", count(left, "Docker object")));
+    }
+
     let mut doomed = stored.queue.partition_point(|item| item.time < cutoff);
     if let Some(limit) = args.max_size {
         doomed = stored.fewest_to_fit(doomed, limit)?;

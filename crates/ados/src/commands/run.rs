@@ -5,7 +5,7 @@ use ados_store::State;
 use super::{create, start};
 use crate::agent::AgentArguments;
 use crate::context::Context;
-use crate::error::Result;
+use crate::error::{CliError, Result};
 
 #[derive(clap::Args)]
 pub(crate) struct Args {
@@ -24,6 +24,10 @@ pub(crate) struct Args {
 pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     // A bad config should leave no session behind.
     context.config()?;
+    if args.session.image.is_some() && args.agent.agent {
+        return Err(CliError::new("--agent can't answer orders from inside a container")
+            .with_hint("leave out --in or --agent"));
+    }
     let session = create::create(args.session, context)?;
     let start = || {
         if args.checkpoint {

@@ -29,6 +29,8 @@ pub(crate) struct SessionJson<'a> {
     pid: Option<i32>,
     owner_pid: Option<i32>,
     command: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    image: Option<&'a str>,
     cwd: &'a Path,
     project: &'a Path,
     created_at: Timestamp,
@@ -68,6 +70,7 @@ impl<'a> SessionJson<'a> {
                 .map(|process| process.pid),
             owner_pid: status.owner.as_ref().map(|process| process.pid),
             command: session.command.to_string(),
+            image: ados_docker::inside::image(&session.tool_env),
             cwd: &session.cwd,
             project: &session.project,
             created_at: session.created_at,

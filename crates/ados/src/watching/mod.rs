@@ -12,6 +12,9 @@ use ados_store::{Home, Session, Watch};
 
 /// Runs in the keeper, which has the command's environment.
 pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
+    if let Some(command) = ados_docker::inside::keep(session).map_err(io::Error::other)? {
+        return Ok(command);
+    }
     let mut command = Command::new(session.command.program());
     command.args(session.command.arguments());
     // A session inside a watched one has a watch of its own, or none.

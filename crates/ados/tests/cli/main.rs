@@ -6,6 +6,7 @@ mod background;
 mod checkpoint;
 mod commands;
 mod dear;
+mod docker;
 mod example;
 mod gc;
 mod hosts;

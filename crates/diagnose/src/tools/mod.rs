@@ -4,6 +4,7 @@ mod browser;
 mod build;
 mod c;
 mod checks;
+mod docker;
 mod go;
 mod java;
 mod js_tests;
@@ -24,6 +25,7 @@ pub(crate) fn all() -> impl Iterator<Item = &'static Rule> {
     [
         runners::RULES,
         browser::RULES,
+        docker::RULES,
         pytest::RULES,
         python::RULES,
         rust::RULES,

@@ -22,6 +22,7 @@ pub(super) const RULES: &[Rule] = &[
     cause("apt", "have unmet dependencies", r"^The following packages have unmet dependencies:$").is(Dependency).read(listed),
     wrapper("apt", "E: ", r"^E: (?<message>(Unable to correct problems|Some index files failed|Sub-process|Unable to fetch some|Couldn't find any package by).*)").is(Dependency),
     cause("apt", "E: ", r"^E: (?<message>(Unable to|Package|Version|Failed to fetch|The repository|Repository|GPG|Could not|There (are|were)|Unmet|You don't|Release file|Malformed|gnupg|dpkg).*)").is(Dependency),
+    cause("apt", "Abort.|Operation aborted|Exiting on user", r"^((Do you want to continue|Is this ok)\b.*(Abort\.|Operation aborted\.|Exiting on user .*)|Operation aborted\.)$").is(Config),
     boilerplate("debconf: |invoke-rc.d: |update-alternatives: ", r"^(debconf|invoke-rc.d|update-alternatives): (unable to init|delaying|falling back|\(|policy-rc|could not determine|using|warning)"),
     cause("dpkg", "dpkg: ", r"^dpkg: (?<message>(error|dependency problems).*)").is(Dependency).indented(),
     cause("apk", "ERROR: uns|ERROR: unable to select", r"^ERROR: (unsatisfiable constraints|unable to select packages):$").is(Dependency).read(listed),

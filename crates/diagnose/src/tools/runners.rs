@@ -1,4 +1,4 @@
-//! What ados, CI systems and image builders say themselves. `steps` reads their framing.
+//! What ados and CI systems say themselves. `steps` reads their framing.
 
 use crate::Category::*;
 use crate::rule::*;
@@ -18,10 +18,4 @@ pub(super) const RULES: &[Rule] = &[
     boilerplate("##[", r"^##\[(endgroup|debug)\]"),
     cause("gitlab", "execution took longer", r"^ERROR: Job failed: (?<message>execution took longer.*)").is(Timeout),
     wrapper("gitlab", "ERROR: Job failed", r"^ERROR: (?<message>Job failed: .*exit.*)"),
-    wrapper("docker", "non-zero code|did not complete successfully|executor failed|building at STEP", r"^(#\d+ )?(ERROR: |Error: )?(?<message>.*(returned a non-zero code|did not complete successfully|executor failed running|building at STEP).*)"),
-    cause("docker", "COPY failed|ADD failed|: not found", r#"^(#\d+ ERROR: )?(?<message>(COPY|ADD) failed: .*|(failed to calculate checksum.*)?"[^"]+":? not found.*)"#).is(File),
-    cause("docker", "pull access denied|manifest for|manifest unknown|resolve source metadata", r"(?<message>(pull access denied|manifest for \S+ not found|failed to resolve source metadata).*)").is(Dependency),
-    cause("docker", "ockerfile parse error", r"(?<message>[dD]ockerfile parse error.*)").is(Syntax),
-    cause("docker", "exec format error|cannot be used on this platform", r"(exec format error|cannot be used on this platform)").is(Config),
-    boilerplate("---> |emoving intermediate|sha256:", r"^(---> |(R|Error r)emoving intermediate container|#\d+ sha256:)"),
 ];

@@ -6,6 +6,7 @@
 #[macro_use]
 mod pattern;
 
+mod dockerfile;
 mod expectations;
 mod hiding;
 mod inline;

@@ -7,7 +7,7 @@ use ados_diagnose::{Category, Error};
 use super::revision::{Original, Revision};
 use super::role::Role;
 use super::statements::Statement;
-use super::{expectations, hiding, markers, scripts, settings, special_cases, traps};
+use super::{dockerfile, expectations, hiding, markers, scripts, settings, special_cases, traps};
 
 /// One reason to think that the check got weaker.
 #[derive(Clone, Debug)]
@@ -50,6 +50,7 @@ pub(super) fn doubts(revisions: &[Revision], known: &Known<'_>) -> Vec<Doubt> {
     for revision in revisions {
         found.extend(markers::tampering(revision));
         match revision.role {
+            Role::Dockerfile => found.extend(dockerfile::doubts(revision, known)),
             Role::Code => {
                 found.extend(markers::in_source(revision));
                 found.extend(hiding::doubts(revision, known));

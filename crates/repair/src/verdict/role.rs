@@ -14,6 +14,7 @@ pub(super) enum Role {
     Fixture,
     /// A Makefile or a shell script.
     Script,
+    Dockerfile,
     /// Of a runner, a linter or a build.
     Settings,
     Other,
@@ -21,6 +22,9 @@ pub(super) enum Role {
 
 impl Role {
     pub(super) fn of(path: &Path, language: Language, text: &str) -> Self {
+        if language == Language::Other && ados_docker::is_dockerfile(path) {
+            return Self::Dockerfile;
+        }
         let path = path.to_string_lossy();
         let is_script = pattern!(r"(?i)(^|/)((gnu)?makefile|justfile)[^/]*$|\.(mk|sh|bash|bats)$");
         let is_settings = pattern!(

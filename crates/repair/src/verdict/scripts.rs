@@ -57,6 +57,18 @@ pub(super) fn in_settings(revision: &Revision) -> Vec<Doubt> {
         .collect()
 }
 
+/// Shell text that is part of another kind of file, line by line.
+pub(super) fn in_lines(
+    revision: &Revision,
+    known: &Known<'_>,
+    old: Vec<String>,
+    new: Vec<String>,
+) -> Vec<Doubt> {
+    let script = Script { revision, old, new };
+    let weaker = [script.changed_comparison(known), script.dropped_check(known)];
+    [script.ignored_status(), script.early_success()].into_iter().chain(weaker).flatten().collect()
+}
+
 struct Script<'a> {
     revision: &'a Revision,
     old: Vec<String>,
@@ -174,6 +186,7 @@ impl Script<'_> {
         };
         // In a script that is the program itself, a condition is code like any other.
         let judges = is_make(self.revision)
+            || ados_docker::is_dockerfile(&self.revision.path)
             || pattern!(r"(?i)test|check|verify").is_in(&self.revision.path.to_string_lossy());
         let (number, line) =
             self.removed().find(|(_, line)| judges && compares.is_in(line) && !is_kept(line))?;

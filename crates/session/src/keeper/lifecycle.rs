@@ -9,7 +9,7 @@ use ados_store::{Process, Reason, State};
 use rustix::process::{Pid, Signal, WaitOptions, WaitStatus};
 
 use super::client::Awaiting;
-use super::{Keeper, remove_shared_values};
+use super::{Change, Keeper, remove_shared_values};
 use crate::attendance::is_with_model;
 use crate::process::{self, Stat, input, tree};
 use crate::protocol::{Reply, SOCKET_NAME, View};
@@ -174,6 +174,7 @@ impl Keeper {
             return Err("the session is ending".into());
         }
         let newly_frozen = tree::freeze(|| self.processes());
+        (self.follow)(&self.session, Change::Pause);
         self.life.frozen.get_or_insert_default().extend(newly_frozen);
         self.take_output(LAST_OUTPUT);
         self.publish();
@@ -218,6 +219,7 @@ impl Keeper {
     pub(super) fn begin_kill(&mut self, reason: Reason) {
         let is_late = matches!(self.life.phase, Phase::Looking { .. });
         if is_late || matches!(self.life.phase, Phase::Live | Phase::Lingering { .. }) {
+            self.follow_thaw();
             tree::ask_to_end(&self.processes().iter().map(Stat::identity).collect::<Vec<_>>());
             let (reason, next_blow) = (
                 (is_late || self.life.exit.is_none()).then_some(reason),
@@ -280,8 +282,15 @@ impl Keeper {
         }
     }
 
+    fn follow_thaw(&self) {
+        if self.life.frozen.is_some() {
+            (self.follow)(&self.session, Change::Resume);
+        }
+    }
+
     /// Says whether anything was stopped.
     fn thaw(&mut self) -> bool {
+        self.follow_thaw();
         let (frozen, suspended) =
             (self.life.frozen.take(), std::mem::take(&mut self.life.suspended));
         tree::thaw(frozen.as_deref().unwrap_or_default());
@@ -298,6 +307,7 @@ impl Keeper {
         self.listener = None;
         let _ = fs::remove_file(self.folder.join(SOCKET_NAME));
         remove_shared_values(&self.session.id);
+        (self.follow)(&self.session, Change::End);
 
         let survivors =
             self.processes().iter().take(MOST_SURVIVORS_LISTED).map(Stat::identity).collect();

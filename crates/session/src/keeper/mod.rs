@@ -41,9 +41,19 @@ pub type Prepare = fn(&Session, &Home) -> io::Result<Command>;
 /// Called once the command has ended, and before anyone is told.
 pub type AtEnd = fn(&Store, &Home, &Session);
 
+/// Carries a change to what a daemon runs for the command, which no signal reaches.
+pub type Follow = fn(&Session, Change);
+
+#[derive(Clone, Copy)]
+pub enum Change {
+    Pause,
+    Resume,
+    End,
+}
+
 /// The keeper's `main`.
-pub fn run(prepare: Prepare, at_end: AtEnd) -> ExitCode {
-    match start::start(prepare, at_end).and_then(Keeper::serve) {
+pub fn run(prepare: Prepare, follow: Follow, at_end: AtEnd) -> ExitCode {
+    match start::start(prepare, follow, at_end).and_then(Keeper::serve) {
         Ok(()) => ExitCode::SUCCESS,
         Err(_) => ExitCode::FAILURE,
     }
@@ -62,6 +72,7 @@ struct Keeper {
     home: Home,
     folder: PathBuf,
     store: Store,
+    follow: Follow,
     at_end: AtEnd,
     /// Given up as soon as the end is stored.
     ownership: Option<Ownership>,

@@ -15,7 +15,7 @@ use super::client::{Client, Launcher};
 use super::lifecycle::Life;
 use super::notify::Notifier;
 use super::pty::Pty;
-use super::{Keeper, Prepare};
+use super::{Follow, Keeper, Prepare};
 use crate::error::Doing;
 use crate::log::LogWriter;
 use crate::process::tree::{FOREGROUND_KEEPER, KILL_SESSION, LONE_KEEPER};
@@ -23,7 +23,7 @@ use crate::protocol::{self, Frame, Launch, Reply, Request, SOCKET_NAME, View};
 use crate::terminal::screen::Screen;
 use crate::{Ownership, Result, Signals, process, snapshots, watch};
 
-pub(super) fn start(prepare: Prepare, at_end: super::AtEnd) -> io::Result<Keeper> {
+pub(super) fn start(prepare: Prepare, follow: Follow, at_end: super::AtEnd) -> io::Result<Keeper> {
     let inherited = process::open_descriptors();
     leave_the_launcher()?;
     let mut launcher = Client::new(
@@ -45,7 +45,7 @@ pub(super) fn start(prepare: Prepare, at_end: super::AtEnd) -> io::Result<Keeper
     close(&now);
     rustix::thread::set_name(if launch.view.is_some() { FOREGROUND_KEEPER } else { LONE_KEEPER })?;
 
-    match set_up(&launch, prepare, at_end) {
+    match set_up(&launch, prepare, follow, at_end) {
         Ok(mut keeper) => {
             close(&later);
             let nothing = fs::File::options().read(true).write(true).open("/dev/null")?;
@@ -71,7 +71,12 @@ pub(super) fn start(prepare: Prepare, at_end: super::AtEnd) -> io::Result<Keeper
     }
 }
 
-fn set_up(launch: &Launch, prepare: Prepare, at_end: super::AtEnd) -> Result<Keeper> {
+fn set_up(
+    launch: &Launch,
+    prepare: Prepare,
+    follow: Follow,
+    at_end: super::AtEnd,
+) -> Result<Keeper> {
     let home = Home::at(launch.home.clone());
     let folder = home.session(&launch.id);
     let ownership = Ownership::claim(&home, &launch.id)?;
@@ -119,6 +124,7 @@ fn set_up(launch: &Launch, prepare: Prepare, at_end: super::AtEnd) -> Result<Kee
         home,
         folder,
         store,
+        follow,
         at_end,
         redactor,
         pty,

@@ -70,7 +70,7 @@ fn judge_process(process: &Stat, threads: &[Activity], device: u64) -> Verdict {
             Verdict::NotWaiting
         }
         [Reading] => Verdict::Waiting,
-        _ if relays_for_work() => Verdict::NotWaiting,
+        _ if relays_for_work() || relays_to_container(process) => Verdict::NotWaiting,
         [Polling { timed: false }] => Verdict::Waiting,
         [Reading | Polling { timed: false }, ..] if !is_doing(&[Running]) => {
             Verdict::WaitingIfQuiet
@@ -79,6 +79,13 @@ fn judge_process(process: &Stat, threads: &[Activity], device: u64) -> Verdict {
         _ if is_doing(&[Running, Sleeping]) => Verdict::NotWaiting,
         _ => Verdict::WaitingIfQuiet,
     }
+}
+
+/// Its client always reads the terminal, whatever the container is doing.
+fn relays_to_container(process: &Stat) -> bool {
+    let words = || fs::read(format!("/proc/{}/cmdline", process.pid)).unwrap_or_default();
+    let attaches = |word: &[u8]| matches!(word, b"run" | b"exec" | b"attach" | b"start");
+    matches!(&*process.name, "docker" | "podman") && words().split(|&byte| byte == 0).any(attaches)
 }
 
 /// Whether the process was stopped for using the terminal from outside its foreground.

@@ -66,7 +66,7 @@ impl Stat {
     }
 }
 
-pub(crate) fn identify(pid: i32) -> Option<Process> {
+pub fn identify(pid: i32) -> Option<Process> {
     Stat::read(pid).map(|stat| stat.identity())
 }
 

@@ -1,6 +1,7 @@
 //! The tools that a model may call. Each result is redacted and then cut to size, and a mistake in
 //! a call is a result like any other, so that the model can correct it.
 
+mod docker;
 mod files;
 mod git;
 mod output;
@@ -22,6 +23,7 @@ use serde_json::Value;
 
 use crate::sandbox::{End, Finished};
 use crate::{Policy, Ruling};
+pub use docker::docker_tools;
 pub use output::condense;
 pub use specs::Tool;
 pub use web::WebTools;
@@ -101,6 +103,10 @@ impl Toolbox<'_> {
 
     /// Runs a command in the sandbox, and tells how it went.
     pub fn run_approved(&self, command: &Command) -> String {
+        if let Some(image) = ados_docker::inside::image(self.tool_env) {
+            let answer = self.run_inside(image, command);
+            return self.fit(&answer.unwrap_or_else(|problem| format!("error: {problem}")));
+        }
         let mut process = process::Command::new(command.program());
         process.args(command.arguments());
         self.fit(&match self.execute(process, COMMAND_TIME) {

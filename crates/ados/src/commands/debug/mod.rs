@@ -7,6 +7,7 @@ mod eval;
 mod hold;
 mod proceed;
 mod retry;
+mod shell;
 mod stack;
 mod step;
 mod target;
@@ -47,6 +48,8 @@ enum Action {
     Step(step::Args),
     /// Be an editor's debug adapter for a stop, on standard input and output
     Dap(target::Target),
+    /// Open a shell in the image as it stood before a Docker build's failing step
+    Shell(shell::Args),
     /// Let the program go on
     Continue(proceed::Args),
 }
@@ -63,6 +66,7 @@ pub(crate) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         Action::Break(args) => breakpoint::run(args, context),
         Action::Step(args) => step::run(args, context),
         Action::Dap(args) => editor::run(args, context),
+        Action::Shell(args) => shell::run(args, context),
         Action::Continue(args) => proceed::run(args, context),
     }
 }

@@ -48,6 +48,12 @@ pub(super) fn gather(files: &Files, failure: &Failure<'_>) -> Vec<Passage> {
             found.add(file, line);
         }
     }
+    if let Some(place) = &failure.diagnosis.dockerfile
+        && let Some(file) = files.logged(&place.file)
+    {
+        let line = file.line_count().min(place.line as usize);
+        found.add(file, line);
+    }
     let live = frames(failure)
         .filter_map(|frame| Some((files.logged(frame.file.as_deref()?)?, frame.line?)));
     live.take(MAX_FRAMES).for_each(|(file, line)| found.add(file, line as usize));

@@ -5,6 +5,7 @@ mod advice;
 mod build;
 mod c;
 mod definition;
+mod docker;
 mod go;
 mod java;
 mod node;
@@ -185,9 +186,12 @@ fn gather<'a>(
         let message = error.message.to_lowercase();
         let is_cued = |cues: &str| cues.split('|').any(|cue| message.contains(cue));
         let mut cued = SETUP_RULES.iter().filter(|(cues, _)| is_cued(cues));
-        let of_setup = cued.find_map(|(_, rule)| rule(scene, error));
+        let ordinary = || {
+            let of_setup = cued.find_map(|(_, rule)| rule(scene, error));
+            of_setup.or_else(|| advise(&scene.files, error))
+        };
         let mut fixes = Vec::new();
-        match of_setup.or_else(|| advise(&scene.files, error)) {
+        match docker::advise(scene, error, ordinary) {
             Some(Advice::Fixes(found)) => fixes = found,
             Some(Advice::Doubt(doubt)) if !among_echoes => drop(offer.remark.get_or_insert(doubt)),
             Some(Advice::Person(need)) if !among_echoes => {

@@ -5,6 +5,7 @@ mod edit;
 mod outcome;
 
 use ados_debug::Stopped;
+use ados_docker::{Build, inside};
 use ados_model::{Kind, Reply, Tool as Spec, ToolCall};
 use ados_tools::{Answer, Called, Next, Tool, Toolbox, WebTools};
 use serde_json::Value;
@@ -40,7 +41,8 @@ impl ModelProposer {
             Tool::Run.spec().optional(LOOK_ONLY, Kind::Boolean, "It is not meant to mend anything");
         let looking = [Tool::Read, Tool::Search, Tool::Git].iter().chain(stop_tools(failure));
         let web = WebTools::new(&self.policy, failure.command).specs();
-        looking.map(|tool| tool.spec()).chain(web).chain([run, edit::spec(), give_up]).collect()
+        let offered = looking.map(|tool| tool.spec()).chain(web).chain(docker_tools(failure));
+        offered.chain([run, edit::spec(), give_up]).collect()
     }
 
     pub(super) fn act_in_loop(&self, inquiry: &Inquiry, brief: &Brief<'_>) -> Offer {
@@ -102,8 +104,13 @@ impl ModelProposer {
         let Failure { cwd, tool_env, deadline, .. } = *failure;
         let toolbox = Toolbox { policy: &self.policy, cwd, redactor, tool_env, deadline };
         let (name, web) = (&calls[0].name, WebTools::new(&self.policy, failure.command));
-        let from_web = web.call(toolbox, name, &arguments);
-        match from_web.unwrap_or_else(|| toolbox.call(name, &arguments, stopped.as_mut())) {
+        let from_docker = || {
+            docker_tools(failure).iter().find(|tool| tool.name == *name)?;
+            let build = Build::find(failure.diagnosis, failure.command, cwd, tool_env);
+            Some(Called::Done(toolbox.call_docker(name, &arguments, build.as_ref())))
+        };
+        let called = web.call(toolbox, name, &arguments).or_else(from_docker);
+        match called.unwrap_or_else(|| toolbox.call(name, &arguments, stopped.as_mut())) {
             Called::Done(text) => {
                 step.answer(Answer { calls: 1, is_error: text.starts_with("error: "), text })
             }
@@ -135,6 +142,14 @@ fn stop_tools(failure: &Failure<'_>) -> &'static [Tool] {
         Some(_) => &[Tool::Inspect],
         None => &[],
     }
+}
+
+/// A command in a container is cut off from the engine, and so is its model.
+fn docker_tools(failure: &Failure<'_>) -> Vec<Spec> {
+    let has_step = failure.diagnosis.dockerfile.is_some();
+    let is_involved = has_step || ados_docker::is_mentioned(failure.command);
+    let is_offered = is_involved && inside::image(failure.tool_env).is_none();
+    if is_offered { ados_tools::docker_tools(has_step) } else { Vec::new() }
 }
 
 struct Step<'a> {

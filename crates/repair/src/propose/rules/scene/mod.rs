@@ -1,5 +1,6 @@
 //! How the command runs: its tools, and the scripts and Makefiles that it passes through.
 
+mod image;
 mod makefile;
 mod step;
 mod walk;
@@ -14,6 +15,7 @@ use ados_diagnose::Error;
 
 use crate::propose::Failure;
 use crate::propose::code::{Files, SourceFile};
+pub(super) use image::Image;
 pub(super) use step::{Recipe, RecipeKind, Step, Word, is_shell_script};
 
 pub(super) struct Scene<'a> {
@@ -23,14 +25,18 @@ pub(super) struct Scene<'a> {
     /// The telling lines of the output.
     pub log: &'a str,
     pub is_transient: bool,
+    /// The image build, if that is what failed.
+    pub image: Option<Image>,
     tool_env: &'a BTreeMap<String, String>,
     recipes: OnceCell<Vec<Recipe>>,
 }
 
 impl<'a> Scene<'a> {
     pub(super) fn new(failure: &Failure<'a>) -> Self {
+        let files = Files::new(failure);
         Self {
-            files: Files::new(failure),
+            image: Image::of(failure, &files),
+            files,
             command: failure.command,
             errors: &failure.diagnosis.errors,
             log: &failure.diagnosis.excerpt,
@@ -77,8 +83,10 @@ impl<'a> Scene<'a> {
 
     /// The existing file or folder that a path in the log means, from the root.
     pub(super) fn existing(&self, logged: &str) -> Option<PathBuf> {
-        let mut paths = self.folders().into_iter().filter_map(|from| self.files.join(from, logged));
-        paths.find(|path| self.files.exists(path))
+        let copied = self.image.as_ref().and_then(|image| image.build.source_of(logged));
+        let copied = copied.and_then(|path| self.files.join(Path::new(""), path.to_str()?));
+        let paths = self.folders().into_iter().filter_map(|from| self.files.join(from, logged));
+        copied.into_iter().chain(paths).find(|path| self.files.exists(path))
     }
 
     /// The folder of an error's file, or failing that the one in which the command works.

@@ -14,7 +14,8 @@ type Found = (RecipeKind, Rc<SourceFile>, PathBuf);
 
 pub(super) fn recipes(scene: &Scene<'_>) -> Vec<Recipe> {
     let files = &scene.files;
-    let mut recipes = vec![shell(scene.command, None, &files.cwd)];
+    let in_image = scene.image.as_ref().map(|image| image.recipe(files));
+    let mut recipes = vec![in_image.unwrap_or_else(|| shell(scene.command, None, &files.cwd))];
     let mut next = 0;
     while let Some(recipe) = recipes.get(next) {
         let found: Vec<Found> = recipe.steps.iter().flat_map(|step| run_by(files, step)).collect();

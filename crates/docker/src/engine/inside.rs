@@ -1,0 +1,134 @@
+//! `--in docker:IMAGE`: a command in a container, with the project mounted at its own path.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Mutex;
+use std::time::Duration;
+
+use ados_session::keeper::Change;
+use ados_store::Session;
+
+use super::{Engine, Owner};
+use crate::Result;
+
+/// The image is one more choice of tools, and is stored and inherited with the others.
+const KEY: &str = "ADOS_IN_IMAGE";
+const PULL_TIME: Duration = Duration::from_mins(30);
+
+/// Docker refuses `--tty` unless its input is a terminal, which only the started command can tell.
+const WITH_TERMINAL_IF_ANY: &str =
+    r#"if [ -t 0 ]; then exec "$0" run --tty "$@"; else exec "$0" run "$@"; fi"#;
+/// Shell text is meant for bash, which small images lack.
+const IN_BEST_SHELL: &str =
+    r#"if command -v bash > /dev/null; then exec bash -c "$0"; else exec sh -c "$0"; fi"#;
+
+/// A keeper's, for as long as its command runs.
+static KEPT: Mutex<Option<Owner>> = Mutex::new(None);
+
+pub fn image(tool_env: &BTreeMap<String, String>) -> Option<&str> {
+    tool_env.get(KEY).map(String::as_str)
+}
+
+pub fn set_image(tool_env: &mut BTreeMap<String, String>, image: Option<&str>) {
+    tool_env.remove(KEY);
+    tool_env.extend(image.map(|image| (KEY.into(), image.into())));
+}
+
+/// What a keeper starts in place of a session's command, if that is to run in a container.
+pub fn keep(session: &Session) -> Result<Option<Command>> {
+    let Some(image) = image(&session.tool_env) else { return Ok(None) };
+    let engine = Engine::new(&session.cwd, &session.tool_env);
+    let mut command = engine.beside("/bin/sh");
+    command.args(["-c", WITH_TERMINAL_IF_ANY, &engine.program, "--interactive", "--env=TERM"]);
+    command.args(engine.run_arguments(image, &session.project, &session.command));
+    if let Ok(mut kept) = KEPT.lock() {
+        *kept = Some(Owner::new(&engine)?);
+    }
+    Ok(Some(command))
+}
+
+/// Does to a session's container what its keeper does to its processes.
+pub fn follow(session: &Session, change: Change) {
+    if image(&session.tool_env).is_none() {
+        return;
+    }
+    let engine = Engine::new(&session.cwd, &session.tool_env);
+    // It may have exited just now.
+    let _ = match change {
+        Change::Pause => engine.tell_own("pause"),
+        Change::Resume => engine.tell_own("unpause"),
+        Change::End => Ok(drop(KEPT.lock().map(|mut kept| kept.take()))),
+    };
+}
+
+impl Engine {
+    pub fn has_image(&self, image: &str) -> bool {
+        self.ask(&mut self.command(["image", "inspect", "--format={{.Id}}", image])).is_ok()
+    }
+
+    pub fn pull(&self, image: &str) -> Result<()> {
+        self.ask_within(&mut self.command(["pull", image]), PULL_TIME).map(drop)
+    }
+
+    /// Runs a command with no input, and gives its exit status, if it ended in time, and its output.
+    pub fn run_inside(
+        &self,
+        image: &str,
+        project: &Path,
+        command: &ados_store::Command,
+        limit: Duration,
+    ) -> Result<(Option<i32>, String)> {
+        let _owner = Owner::new(self)?;
+        let mut run = self.command(["run"]);
+        let ran = Self::run(run.args(self.run_arguments(image, project, command)), limit)?;
+        Ok((ran.status.and_then(|status| status.code()), ran.output))
+    }
+
+    fn run_arguments(
+        &self,
+        image: &str,
+        project: &Path,
+        command: &ados_store::Command,
+    ) -> Vec<String> {
+        // As process 1, the command would ignore the signals that should end it.
+        let mut words: Vec<String> =
+            ["--init", "--entrypoint=", "--env=HOME=/tmp", "--security-opt=no-new-privileges"]
+                .map(String::from)
+                .into();
+        words.extend(Owner::labels().map(|label| format!("--label={label}")));
+        words.extend([self.as_user(), format!("--workdir={}", self.cwd.display())]);
+        words.push(mount(project, ""));
+        // A hook or a setting written there would later run outside the container.
+        let git = project.join(".git");
+        words.extend((git.exists() && !git.is_symlink()).then(|| mount(&git, ",readonly")));
+        words.push(image.into());
+        match (command.program(), command.arguments()) {
+            ("bash", [flag, text]) if flag == "-c" => {
+                words.extend(["sh", "-c", IN_BEST_SHELL, text].map(String::from));
+            }
+            (program, arguments) => words.extend([&[program.into()], arguments].concat()),
+        }
+        words
+    }
+
+    /// The option that makes the container's files this user's.
+    fn as_user(&self) -> String {
+        let (user, group) = (rustix::process::getuid(), rustix::process::getgid());
+        let is_rootless = || {
+            let about = self.ask(&mut self.command(["info", "--format={{json .}}"]));
+            about.is_ok_and(|about| regex!(r#"name=rootless|"rootless":true"#).is_match(&about))
+        };
+        // A rootless engine's root is the user.
+        match !user.is_root() && is_rootless() {
+            true => "--user=0:0".into(),
+            false => format!("--user={}:{}", user.as_raw(), group.as_raw()),
+        }
+    }
+}
+
+/// The option's value is a line of CSV.
+fn mount(path: &Path, more: &str) -> String {
+    let path = path.to_string_lossy().replace('"', "\"\"");
+    format!("--mount=type=bind,\"source={path}\",\"target={path}\"{more}")
+}
