@@ -48,7 +48,8 @@ fn repairs(cases: &str) {
             own.map_or(build_with(builder), |it| format!("DOCKER_BUILDKIT={builder} {it}"));
         let ran = sandbox.ados(&["fix", "--json", "--yes", "--no-model", "-c", &command]);
         assert_eq!(ran.json()["verdict"], "fixed", "{head}{command}\n{}", ran.stderr);
-        let outcomes = outcomes(&ran.json());
+        let repair = ran.json();
+        let outcomes = outcomes(&repair);
         assert!(
             outcomes.iter().all(|it| ["fixed", "progress"].contains(it)),
             "{head}{}",

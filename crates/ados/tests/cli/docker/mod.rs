@@ -18,6 +18,7 @@ mod agent;
 mod builds;
 mod inside;
 mod shell;
+mod written;
 
 use std::os::unix::fs::symlink;
 use std::time::{Duration, Instant};
