@@ -106,6 +106,10 @@ fn a_repair_and_its_verify_stay_in_the_container() {
         sandbox.ados(&["fix", IN, "--yes", "--detach", "--", "sh", "-c", "./job.sh"]).success();
     sandbox.wait(id.stdout.trim(), &[]);
     assert_eq!(sandbox.json(&["show", id.stdout.trim()])["verdict"], "fixed");
-    sandbox.ados(&["verify", id.stdout.trim()]).success();
+
+    sandbox.write("word", "no\n");
+    sandbox.ados(&["run", IN, "--checkpoint", "-c", "grep yes word && test ! -e /usr"]);
+    sandbox.write("word", "yes\n");
+    assert_eq!(sandbox.json(&["verify", "last"])["verdict"], "fixed");
     assert_eq!(containers(&sandbox), "");
 }

@@ -63,6 +63,12 @@ fn errors_inside_a_step() {
             "Error: pg_config executable not found.",
             "RUN apt-get update && apt-get install -y gcc libpq-dev && pip install psycopg2",
         ),
+        (
+            "python",
+            "RUN pip install flask && python app.py",
+            "ModuleNotFoundError: No module named 'yaml'",
+            "RUN pip install flask PyYAML && python app.py",
+        ),
     ] {
         assert_eq!(added(&format!("FROM {base}\n{step}\n"), &failed_run(step, said)), [expected]);
     }
@@ -83,7 +89,7 @@ fn errors_of_the_builder() {
         assert_eq!(added(stages, log), ["COPY --from=builder /x /x"]);
     }
     assert_eq!(added(&stages.replace(" AS builder", ""), legacy), ["FROM a AS build"]);
-    let of_an_image = |text: &str| text.replace("=build", "=nginx").replace(" build", " nginx");
+    let of_an_image = |text: &str| text.replace("=build", "=nginx").replace(" build:", " nginx:");
     assert!(added(&of_an_image(stages), &of_an_image(legacy)).is_empty());
 }
 

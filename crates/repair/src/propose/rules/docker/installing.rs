@@ -28,7 +28,7 @@ pub(super) fn unattended(_: &Scene<'_>, image: &Image, error: &Error) -> Option<
     let says = |pattern: &regex::Regex| pattern.is_match(&error.message);
     let asked = says(regex!("waits for an answer|timed out"));
     let lacks_lists = says(regex!(
-        r"Unable to (locate|fetch)|no installation candidate|Failed to fetch.* 404|was not found|unable to select|unsatisfiable"
+        r"Unable to (locate|fetch)|no installation candidate|Failed to fetch.* 404|was not found|\(missing\)|no such package"
     ));
     if !asked
         && !lacks_lists

@@ -1,10 +1,10 @@
-//! A tool, a header or a library that the image lacks.
+//! A tool, a header, a library or a folder that the image lacks.
 
 use std::path::Path;
 
 use ados_diagnose::Error;
 
-use crate::propose::code::table;
+use crate::propose::code::{python_names, table};
 use crate::propose::rules::scene::{Image, Step};
 use crate::propose::rules::{Advice, Fix, Scene, paths};
 
@@ -110,7 +110,8 @@ pub(super) fn package(scene: &Scene<'_>, image: &Image, error: &Error) -> Option
     let is_install =
         |step: &Step| Manager::running(step).is_some() && (step.has("install") || step.has("add"));
     let own = image.steps(build.failed, Path::new("")).into_iter();
-    let own = own.take_while(|step| step.program() != name && at == build.failed);
+    // Any other command may be the one that needs it.
+    let own = own.take_while(|step| Manager::running(step).is_some() && at == build.failed);
     // What is installed under a name, as by `apk add --virtual`, is deleted again.
     let lasting = earlier.filter(|step| !step.has("--virtual") && !step.has("-t"));
     let installs: Vec<Step> = lasting.chain(own).filter(is_install).collect();
@@ -128,6 +129,43 @@ pub(super) fn package(scene: &Scene<'_>, image: &Image, error: &Error) -> Option
         }
     };
     Some(Fix::new(format!("install {names}"), [change]).into())
+}
+
+/// A well-known package joins the list that the image installs with pip.
+pub(super) fn python_package(scene: &Scene<'_>, image: &Image, error: &Error) -> Option<Advice> {
+    let module = regex!(r"No module named '?(\w+)").captures(&error.message)?;
+    let name = python_names::distribution(&module[1])?;
+    let build = &image.build;
+    let all = build.before(build.failed).into_iter().chain([build.failed]);
+    let is_pip = |step: &Step| step.words.iter().any(|it| regex!(r"^pip3?$").is_match(it.name()));
+    let steps = all.flat_map(|at| image.steps(at, Path::new("")));
+    let install = steps.filter(|step| is_pip(step) && step.has("install")).last()?;
+    let is_it = |text: &str| {
+        let mut names = text.split(|c: char| !c.is_alphanumeric() && !"-_".contains(c));
+        names.any(|own| own.eq_ignore_ascii_case(name))
+    };
+    let change = match install.value_of(&["-r", "--requirement"]) {
+        Some(list) => {
+            let list = scene.files.get(&scene.existing(list)?).filter(|it| !is_it(&it.text))?;
+            list.append_line(name)
+        }
+        None if install.words.iter().any(|word| is_it(&word.text)) => return None,
+        None => install.written.last()?.follow_with(name)?,
+    };
+    Some(Fix::new(format!("install {name}"), [change]).into())
+}
+
+/// A step writes into a folder that nothing has made.
+pub(super) fn folder(_: &Scene<'_>, image: &Image, error: &Error) -> Option<Advice> {
+    let unwritable = regex!(concat!(
+        r"(?:can(?:no|')t (?:create(?: regular file| directory)?|touch|open output file)|^touch:)",
+        r" ['‘]?([\w./+-]+)/[\w.+-]+['’]?: (?:No such file|Directory nonexistent|nonexistent directory)",
+    ));
+    let command = format!("RUN mkdir -p {}", &unwritable.captures(&error.message)?[1]);
+    // After a `cd`, a relative path means another folder.
+    let is_placed = command.contains(" /") || image.build.folders().len() == 1;
+    let change = image.insert_before(image.build.failed, &command);
+    is_placed.then(|| Fix::new(format!("add `{command}`"), [change]).into())
 }
 
 /// The `USER` instruction from which the failing step is no longer run by root.

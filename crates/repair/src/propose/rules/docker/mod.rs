@@ -19,18 +19,20 @@ const RULES: &[ImageRule] = &[
     copy::source,
     copy::from_stage,
     copy::destination,
+    missing::folder,
     copy::left_out,
     installing::unattended,
     installing::unknown_package,
     missing::sudo,
     missing::package,
+    missing::python_package,
 ];
 
 /// What the error says, what is wrong then, and what to do.
 #[rustfmt::skip]
 const ENGINE_FAULTS: &[(&str, &str, &str)] = &[
     ("failed to connect to the docker api|couldn't connect to docker daemon|cannot connect to podman|error while fetching server api version",
-        "the container engine can't be reached", "start it, or correct DOCKER_HOST"),
+        "the Docker daemon is not running", "start it, or correct DOCKER_HOST"),
     ("buildx component is missing|requires buildx|requires buildkit",
         "the build needs BuildKit", "install a current buildx plugin, and leave DOCKER_BUILDKIT unset"),
     ("target stage .* could not be found|failed to reach build target",

@@ -57,7 +57,7 @@ impl Image {
         let folder = self.build.working_folder();
         let folder = folder.strip_prefix(&files.root).unwrap_or(&self.context).to_owned();
         let steps = self.steps(self.build.failed, &folder);
-        Recipe { kind: RecipeKind::Shell, file: None, folder, variables: Vec::new(), steps }
+        Recipe { kind: RecipeKind::Image, file: None, folder, variables: Vec::new(), steps }
     }
 
     /// Replaces each whole `old` in an instruction.

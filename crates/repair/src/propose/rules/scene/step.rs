@@ -31,6 +31,8 @@ pub(crate) enum RecipeKind {
     Command,
     Shell,
     Make,
+    /// A Dockerfile's `RUN`.
+    Image,
     /// The `scripts` of a `package.json`.
     Package,
 }
