@@ -231,7 +231,7 @@ fn classic_builder(lines: &[Line], within: &Range<usize>) -> Option<Step> {
         .find_map(|cue| find(lines, within.clone(), cue, heading).next_back())?;
     let rest = &lines[start + 1..within.end];
     let verdict = pattern!(
-        r"returned a non-zero code|^(COPY|ADD) failed|^When using |^Get \x22?http|^Error|pull access denied|manifest (for|unknown)|cannot be used on|^(failed|unable|invalid|no matching|OCI runtime) "
+        r"returned a non-zero code|^(COPY|ADD) failed|^When using |^(Get|Head) \x22?http|^(error parsing|received unexpected) HTTP|^(unauthorized|denied|toomanyrequests): |^Error|pull access denied|manifest (for|unknown)|cannot be used on|^(failed|unable|invalid|no matching|OCI runtime) "
     );
     if rest.iter().any(|line| line.text.starts_with("Successfully built ") && line.text.len() == 31)
     {
