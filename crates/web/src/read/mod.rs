@@ -84,7 +84,7 @@ impl Web<'_> {
             return Ok(Document { url, title: None, text: text.replace("\r\n", "\n") });
         }
         let (sender, converted) = mpsc::channel();
-        let convert = move || sender.send(markdown::convert(&text, url));
+        let convert = move || sender.send(markdown::convert(&text, url)).ok();
         thread::Builder::new().stack_size(STACK_BYTES).spawn(convert)?;
         let time = self.deadline.saturating_duration_since(Instant::now()).max(LEAST_TIME);
         converted.recv_timeout(time).map_err(|_| Error::OutOfTime)?
