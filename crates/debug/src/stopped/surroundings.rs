@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{Page, Scope, Stopped, page, parse};
+use super::variables::page;
+use super::{Page, Scope, Stopped, parse};
 use crate::snapshot::{Local, SourceLine, source_around};
 use crate::{Error, Frame, Result, Snapshot, Thread, Variable};
 
