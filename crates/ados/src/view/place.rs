@@ -2,9 +2,10 @@
 
 use ados_debug::snapshot::{Local, SourceLine};
 use ados_debug::{Frame, Surroundings};
+use ados_store::Stop;
 use serde_json::{Value, json};
 
-use crate::output::{brief, safe};
+use crate::output::{self, DIM, brief, safe};
 
 pub(super) const WIDEST_NAME: usize = 200;
 const WIDEST_VALUE: usize = 300;
@@ -33,8 +34,16 @@ pub(super) fn describe_frame((number, frame): (usize, &Frame)) -> String {
     format!("#{number} {function} at {file}:{}", frame.line)
 }
 
+/// Above a reply that is about something else, and on standard error so that pipes get that alone.
+pub(crate) fn note_place(stop: &Stop, here: &Surroundings, below: Vec<String>) {
+    let title = format!("stop {}, {}", safe(&stop.id), describe_frame((here.number, &here.frame)));
+    for line in [title].into_iter().chain(below) {
+        output::note(format_args!("{DIM}{line}{DIM:#}"));
+    }
+}
+
 /// The lines that go below the frame's own.
-pub(super) fn details(here: &Surroundings) -> Vec<String> {
+pub(crate) fn details(here: &Surroundings) -> Vec<String> {
     let mut lines = source_lines(&here.source, here.frame.line);
     lines.extend(local_lines(&here.locals.items));
     if let more @ 1.. = here.locals.total.saturating_sub(here.locals.items.len()) {

@@ -6,11 +6,13 @@ use ados_debug::{Frame, Outcome, Page, Ran, Surroundings, Thread, Variable};
 use ados_store::{Session, Stop};
 use serde_json::json;
 
-use super::place::{WIDEST_NAME, describe_frame, details, frame_json, source_lines, with_place};
+use super::place::{
+    WIDEST_NAME, describe_frame, details, frame_json, note_place, source_lines, with_place,
+};
 use super::session::{describe_stop, standing};
 use crate::context::Context;
 use crate::error::Result;
-use crate::output::{self, BOLD, DIM, brief, safe};
+use crate::output::{self, BOLD, brief, safe};
 
 /// The code raised, or the check complained.
 const FAILED: u8 = 1;
@@ -103,11 +105,7 @@ pub(crate) fn print_variables(
         output::json(&with_place(reply, Some(here)))?;
         return Ok(ExitCode::SUCCESS);
     }
-    let frame = describe_frame((here.number, &here.frame));
-    output::note(format_args!("{DIM}stop {}, {frame}{DIM:#}", safe(&stop.id)));
-    for line in source_lines(&here.source, here.frame.line) {
-        output::note(format_args!("{DIM}{line}{DIM:#}"));
-    }
+    note_place(stop, here, source_lines(&here.source, here.frame.line));
     for Variable { name, value, .. } in &variables.items {
         let value = safe(value).replace('\n', "\n    ");
         output::line(format_args!("{} = {value}", brief(name, WIDEST_NAME)))?;
@@ -126,6 +124,9 @@ pub(crate) fn print_evaluation(
     ran: &Ran,
     here: Option<&Surroundings>,
 ) -> Result<ExitCode> {
+    if let Some(here) = here.filter(|_| !context.json) {
+        note_place(stop, here, details(here));
+    }
     print_ran(context, stop, ran, here, || {
         // As at Python's own prompt, `None` is not shown.
         if let Some(value) =

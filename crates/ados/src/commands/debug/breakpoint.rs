@@ -40,13 +40,14 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
         None => {}
     }
     let all = stopped.breakpoints()?;
+    let frame = stopped.pick_frame(None)?;
+    let here = stopped.surroundings(frame)?;
     if context.json {
-        let frame = stopped.pick_frame(None)?;
-        let here = stopped.surroundings(frame)?;
         let reply = json!({"stop": stopped.stop, "breakpoints": all});
         output::json(&place::with_place(reply, Some(&here)))?;
         return Ok(ExitCode::SUCCESS);
     }
+    place::note_place(&stopped.stop, &here, place::details(&here));
     for Breakpoint { file, line, condition } in &all {
         let condition = condition.as_ref().map(|text| format!(" if {text}")).unwrap_or_default();
         output::line(safe(&format!("{}:{line}{condition}", file.display())))?;

@@ -28,7 +28,7 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let (mut stopped, _) = attach(&target, context)?;
     let (number, frame) = stopped.pick_frame(frame.frame)?;
     let ran = stopped.evaluate(&frame, &code, timeout)?;
-    let is_here = context.json && ran.next_stop.is_none();
+    let is_here = ran.next_stop.is_none();
     let here = is_here.then(|| stopped.surroundings((number, frame)).ok()).flatten();
     let stop = stopped.stop.clone();
     stopped.detach();

@@ -30,10 +30,11 @@ pub(super) fn run(args: Args, context: &Context) -> Result<ExitCode> {
     let Args { target, code, frame, edited, timeout } = args;
     let code = read_code(code)?;
     let (mut stopped, _) = attach(&target, context)?;
-    let (_, frame) = stopped.pick_frame(frame.frame)?;
+    let (number, frame) = stopped.pick_frame(frame.frame)?;
     let ran = match edited {
         true => stopped.try_edits_in_fork(&frame, &code, timeout)?,
         false => stopped.try_in_fork(&frame, &code, timeout)?,
     };
-    stop::print_evaluation(context, &stopped.stop, &ran, None)
+    let here = stopped.surroundings((number, frame)).ok();
+    stop::print_evaluation(context, &stopped.stop, &ran, here.as_ref())
 }
