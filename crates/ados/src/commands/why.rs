@@ -93,10 +93,11 @@ fn telling_run(id: &str, context: &Context) -> Result<Session> {
     Ok(run)
 }
 
-/// Where the run is held or was cut off, the latest matters most.
+/// Where the run is held, was cut off or can get past a failure, the latest matters most.
 fn snapshots_of(run: &Session, context: &Context) -> Result<Vec<Snapshot>> {
     let mut snapshots = Snapshot::of_run(&context.sessions()?.folder(run));
-    if run.status.state.is_live() || run.status.reason == Some(Reason::Timeout) {
+    let recovers = run.watch.retry || !run.watch.recover.is_empty();
+    if recovers || run.status.state.is_live() || run.status.reason == Some(Reason::Timeout) {
         snapshots.reverse();
     }
     Ok(snapshots)
