@@ -144,9 +144,56 @@ def test_the_users_own_sitecustomize_runs_too(ados, scratch):
     assert ados.wait()["stops"][0]["message"] == "ValueError: mine"
 
 
-def test_a_command_that_drops_the_probe_is_warned_of(ados):
-    assert "won't be watched" in ados("create", "--hold", "-c", "PYTHONPATH=src true").stderr
-    assert ados("create", "--hold", "-c", "PYTHONPATH=$PYTHONPATH:src true").stderr == ""
+RECIPES = {
+    "replaced": "all:\n\tPYTHONPATH=src {}\n",
+    "a default": "export PYTHONPATH ?= src\nall:\n\t{}\n",
+    "added to": "all:\n\tPYTHONPATH=$$PYTHONPATH:src {}\n",
+    "emptied": "all:\n\tPYTHONPATH= {}\n",
+    "unset": "all:\n\tunset PYTHONPATH; {}\n",
+}
+
+
+@pytest.mark.parametrize("recipe", RECIPES.values(), ids=RECIPES)
+def test_a_makefile_keeps_its_pythonpath_and_its_python_is_watched(ados, scratch, recipe):
+    scratch.write("Makefile", recipe.format(f"{sys.executable} bin/program.py"))
+    scratch.write(
+        "bin/program.py",
+        """
+        import os, sys
+        print(repr(os.environ.get("PYTHONPATH")), "ADOS_REPLACED" in os.environ, sys.path)
+        answer = 6 * 7
+        raise ValueError
+        """,
+    )
+    del ados.env["PYTHONPATH"]
+    plain = ados("run", "--", "make", status=2).stdout
+    assert ados("run", "--hold", "--hold-time", "1ms", "--", "make", status=2).stdout == plain
+    assert "answer = 42" in ados("why", "last").stdout.decode()
+    ados("fix", "--no-model", "--", "make", status=1, HOME="/nowhere")
+    assert "answer = 42" in ados("why", "last").stdout.decode()
+
+
+def test_a_python_started_with_another_pythonpath_is_held(ados):
+    session = ados.hold("""
+        import os, subprocess, sys
+        subprocess.run([sys.executable, "-c", "1 / 0"], env=os.environ | {"PYTHONPATH": "src"})
+        """)
+    assert session["reason"] == "crash"
+    assert ados.debug("eval", "import os; os.environ['PYTHONPATH']")["value"] == "'src'"
+
+
+def test_replies_in_text_give_the_place_beside_their_result(ados):
+    ados.hold(CRASH)
+    for *command, result in (
+        ("eval", "attempt + 1", "4"),
+        ("try", "attempt + 2", "5"),
+        ("break", "program.py:3", "program.py:3"),
+    ):
+        reply = ados("debug", command[0], "last", command[1])
+        (printed,) = reply.stdout.decode().splitlines()
+        assert printed.endswith(result)
+        assert "> 4 |     return json.loads(text)" in reply.stderr
+        assert "attempt = 3" in reply.stderr
 
 
 def test_an_unsupported_python_runs_as_ever(ados, scratch):

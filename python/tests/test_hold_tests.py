@@ -133,3 +133,34 @@ def test_many_failures_need_not_be_let_go_one_by_one(ados, scratch, is_attended)
         ados("run", "--hold", "--hold-time", "0.3s", "--", *UNITTEST, status=1)
     assert ados.wait()["exit_code"] == 1
     assert "failures=500" in ados.logs()
+
+
+def test_a_tests_mocks_are_not_called_and_hide_nothing(ados, scratch):
+    scratch.write(
+        "test_it.py",
+        """
+        import contextlib, unittest
+        from unittest import mock
+
+        NAMES = "builtins.open os.path.exists os.path.join os.getpid os.urandom os.rename".split()
+        NAMES += "time.monotonic socket.socket json.dumps json.loads".split()
+
+        class Cases(unittest.TestCase):
+            def setUp(self):
+                patches = contextlib.ExitStack()
+                self.addCleanup(patches.close)
+                self.mocks = {name: patches.enter_context(mock.patch(name)) for name in NAMES}
+
+            def tearDown(self): print("called:", [n for n, m in self.mocks.items() if m.called])
+
+            def test_fails(self):
+                total = 3
+                raise ValueError
+        """,
+    )
+    assert ados.watch(*UNITTEST)["reason"] == "crash"
+    assert ados.debug("eval", "total, type(open).__name__")["value"] == "(3, 'MagicMock')"
+    ados.debug("continue")
+    ados.wait()
+    assert "called: []" in ados.logs()
+    assert "total = 3" in ados("why", "last").stdout.decode()

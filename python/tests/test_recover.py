@@ -209,3 +209,20 @@ def test_a_name_that_marks_nothing_is_reported(ados):
     ados.scratch.write("job.py", PLAIN.replace("CALL", "1"))
     run_plain(ados, "job:wrok", "job.py")
     assert "job.py has no plain or async function wrok" in ados.logs()
+
+
+def test_a_plain_run_keeps_to_the_configs_hold_time(ados):
+    ados.scratch.write("config.yaml", "limits: {hold_time: 0.2s}")
+    program = ados.scratch.program("pal.recover(lambda: 1 / 0)()")
+    ados("--config", "config.yaml", "run", "--detach", "--", sys.executable, program)
+    assert b"ZeroDivisionError" in ados("logs", "last", "--follow").stdout
+    assert ados.wait()["exit_code"] == 1
+
+
+def test_why_begins_with_the_failure_that_ended_the_job(ados):
+    ados.scratch.write("job.py", PLAIN.replace("CALL", "work(2), int('x')"))
+    run_plain(ados, "job:work", "job.py")
+    ados.debug("answer", "--result", "0")
+    assert ados.wait()["exit_code"] == 1
+    messages = [snapshot["message"] for snapshot in ados.json("why", "last")["snapshots"]]
+    assert [message.partition(":")[0] for message in messages] == ["ValueError", "NameError"]

@@ -5,12 +5,12 @@ from __future__ import annotations
 import ast
 import gc
 import importlib
-import os
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, suppress
 from types import CodeType, FunctionType
 
 from .compiled import essence
+from .originals import open, os
 from .patch import OTHER_VARIABLES, LeftBehind
 from .plan import Plan, imported_module
 from .revision import Revision, compile_module, running_frame

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 import stat
 import sys
 from contextlib import suppress
 
 from . import frames, pools, snapshot, testing, watch
+from .originals import open, os
 
 # Of one process's failing tests and threads. A suite with 500 failures should not take longer.
 _MOST_SNAPSHOTS = 20
@@ -30,7 +30,7 @@ def report(error: BaseException, test: str | None, may_hold: bool) -> None:
         return
     message = frames.headline(error)
     ancestors = _ancestors()
-    test_above = next(filter(os.path.exists, map(testing.mark_of, ancestors)), None)
+    test_above = next(filter(watch.exists, map(testing.mark_of, ancestors)), None)
     task = pools.find(error)
     if is_wanted:
         _taken += 1

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 import traceback
 from types import FrameType, TracebackType
 from typing import Any, NamedTuple
 
+from .originals import os
 from .scope import SNIPPET_PREFIX
 from .shifts import line_now
 from .sources import OWN_FOLDER, is_library

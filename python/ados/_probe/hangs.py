@@ -9,10 +9,10 @@ from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]
 import faulthandler
-import os
 import sys
 
 from . import watch
+from .originals import open, os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import signal
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from types import FrameType
 
 from . import frames, snapshot, watch
 from .frames import Place, Strand
+from .originals import open, os, time
 from .stop import Stop, Unanswered
 from .waiting import Blocking, Freezing, Waiter, run_blocking
 

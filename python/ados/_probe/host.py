@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import socket
 import struct
 from collections import deque
 from collections.abc import Callable
@@ -14,6 +12,7 @@ from weakref import WeakSet
 
 from . import link
 from .link import Link
+from .originals import os, socket
 from .registry import registry
 
 # Room for the largest file that can be an answer, in base64.
@@ -27,9 +26,8 @@ def connect(stop_id: str, keeper: str) -> Host | None:
     """Returns `None` outside any session, and raises `OSError` if the session is out of reach."""
     if registry.dial is not None:
         return RelayedHost(registry.dial())
-    if keeper := keeper or os.environ.get("ADOS_KEEPER", ""):
-        return SessionHost(keeper, stop_id)
-    return None
+    path = keeper or os.environ.get("ADOS_KEEPER")
+    return SessionHost(path, stop_id) if path else None
 
 
 def is_in_session() -> bool:
@@ -253,7 +251,9 @@ class SessionHost(Host):
     def _accept(self, server: socket.socket) -> None:
         with suppress(OSError):
             while True:
-                connection, _ = server.accept()
+                # `accept` would wrap it in whatever a test has made of `socket.socket`.
+                descriptor, _ = server._accept()  # type: ignore[attr-defined]
+                connection = socket.socket(fileno=descriptor)
                 if not link.is_own(connection):
                     connection.close()
                     continue

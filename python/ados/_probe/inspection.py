@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import linecache
-import os
 from collections.abc import Callable
 from functools import cached_property
 from types import FrameType
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from . import frames, show, watch
 from .frames import Place, Strand
+from .originals import os
 from .registry import registry
 from .variables import globals_of, locals_of
 

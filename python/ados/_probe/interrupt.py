@@ -5,9 +5,10 @@ from __future__ import annotations
 import contextvars
 import signal
 import threading
-import time
 from collections.abc import Callable, Coroutine
 from typing import Any, TypeVar
+
+from .originals import time
 
 T = TypeVar("T")
 

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import json
-import os
-import socket
 import struct
 from collections.abc import Callable, Iterable
 from typing import Any
+
+from .originals import json, os, socket
 
 VERSION = 1
 LARGEST_FRAME = 1 << 20

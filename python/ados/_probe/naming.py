@@ -6,13 +6,13 @@ the module's own frame is traced, from its first line to just past the definitio
 
 from __future__ import annotations
 
-import os
 import sys
 from collections.abc import Callable
 from dis import findlinestarts
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
+from .originals import os
 from .recover import is_marked, mark
 from .sources import is_library, sources
 from .terminal import note

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import importlib.util
 import numbers
-import os
 import re
 from collections import Counter
 from collections.abc import Collection
@@ -13,6 +12,7 @@ from contextlib import suppress
 from itertools import zip_longest
 
 from . import statements
+from .originals import os
 from .sources import Source
 from .statements import ASSIGNMENTS, FUNCTIONS, IMPORTS, NO_LITERAL, binds, literal, reads, shell
 

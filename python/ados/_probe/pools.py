@@ -8,16 +8,14 @@ copy, which becomes the stop.
 from __future__ import annotations
 
 import binascii
-import json
-import os
 import signal
 import sys
-import time
 from contextlib import suppress
 from types import TracebackType
 from typing import Any, NamedTuple, NoReturn
 
 from . import frames, snapshot, watch
+from .originals import json, open, os, time
 
 # Different tracebacks, for one worker. Each copy keeps that moment's memory in use.
 _MOST_KEPT = 4

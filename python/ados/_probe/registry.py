@@ -6,13 +6,14 @@ that one copy uses on another's `Stop`, `Reply`, `Link`, `Client`, `Stepper` or 
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from types import ModuleType
 from typing import TYPE_CHECKING, cast
+
+from .originals import os
 
 if TYPE_CHECKING:
     from socket import socket

@@ -7,13 +7,13 @@ import gc
 import importlib
 import importlib.util
 import marshal
-import os
 import sys
 from contextlib import suppress
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 from .compiled import bound_names
+from .originals import open, os
 from .patch import LeftBehind, made_by_source
 from .revision import Revision, compile_module, forget_bytecode
 from .show import is_dunder

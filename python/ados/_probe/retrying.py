@@ -7,10 +7,8 @@ calls the function again.
 from __future__ import annotations
 
 import inspect
-import os
 import sys
 import threading
-import time
 import traceback
 from contextlib import suppress
 from types import FrameType
@@ -21,6 +19,7 @@ from .dap import Ending, Reply
 from .frames import Place, Strand
 from .inspection import Refusal
 from .interrupt import Interrupted, TimeLimit
+from .originals import os, time
 from .recover import Call
 from .registry import registry
 from .scope import Snippet

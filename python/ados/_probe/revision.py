@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import importlib.util
 import linecache
-import os
 import sys
 import traceback
 from collections.abc import Collection, Iterator, MutableMapping
@@ -14,6 +13,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 from .compiled import bound_names
+from .originals import os
 from .patch import Patch
 from .scope import nested_code
 from .shifts import correct_last_traceback

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 import types
 from collections import deque
 from collections.abc import Iterator
@@ -10,6 +9,7 @@ from itertools import islice
 from typing import Any
 
 from .interrupt import Interrupted, call_within
+from .originals import time
 
 # In characters: a value asked for by itself, an order or a traceback; and one value in a list.
 TEXT_LIMIT = 10_000

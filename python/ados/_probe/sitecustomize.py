@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 
 def _enter():  # type: () -> None
+    _restore_environment()
     watch = None
     # In a session inside another, a second copy of this file may come after the first.
     if os.environ.get("ADOS_WATCH") and _is_supported() and "_ados_probe" not in sys.modules:
@@ -29,6 +30,15 @@ def _enter():  # type: () -> None
         sys.modules.setdefault("sitecustomize", this)
         if watch is not None:
             watch.quietly(watch.start)
+
+
+def _restore_environment():  # type: () -> None
+    """The supervisor may have changed PYTHONPATH for this process alone."""
+    replaced = os.environ.pop("ADOS_REPLACED", None)
+    if replaced:
+        os.environ["PYTHONPATH"] = replaced.partition("=")[2]
+    elif replaced is not None:
+        os.environ.pop("PYTHONPATH", None)
 
 
 def _load_probe():  # type: () -> Any

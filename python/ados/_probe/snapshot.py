@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-import json
 import linecache
-import os
-import time
 import types
+from contextlib import suppress
 from typing import Any
 
 from . import show, watch
 from .frames import Place, Strand
+from .originals import json, open, os, time
 from .variables import globals_of, locals_of
 
 _MOST_THREADS = 64
@@ -39,9 +38,10 @@ def encode(snapshot: dict[str, Any]) -> bytes:
 def save(snapshot: bytes) -> None:
     """Drops a file for the keeper, so that this works where sockets are forbidden."""
     folder = os.path.join(watch.FOLDER, "snapshots")
-    if not os.path.isdir(watch.FOLDER):
+    if not watch.exists(watch.FOLDER):
         return
-    os.makedirs(folder, exist_ok=True)
+    with suppress(FileExistsError):
+        os.mkdir(folder)
     path = os.path.join(folder, f"{time.time_ns():020}-{os.getpid()}")
     with open(f"{path}.part", "wb") as file:
         file.write(snapshot)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import sys
 import threading
-import time
 from collections.abc import Callable
 from types import CodeType, ModuleType
 from typing import Any, cast
+
+from .originals import open, os, time
 
 # Copies of this package meet under this name. Raise its version when `Sources` or `Source` change.
 _NAME = "_ados_sources_v1"

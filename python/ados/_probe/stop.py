@@ -6,9 +6,7 @@ connections. It starts no thread and installs no tracer, and leaves nothing behi
 
 from __future__ import annotations
 
-import os
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from types import FrameType
@@ -17,6 +15,7 @@ from typing import TYPE_CHECKING
 from . import host, terminal
 from .dap import Ending, Reply, Server
 from .frames import Place, Strand
+from .originals import os, time
 from .registry import registry
 from .waiting import Waiter
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import builtins
 import fcntl
-import os
 import stat
 import sys
 import termios
@@ -13,6 +12,7 @@ from contextlib import contextmanager, suppress
 from types import BuiltinFunctionType
 from typing import Protocol, TextIO
 
+from .originals import open, os
 from .waiting import poll
 
 SETTING = "ADOS_PAL_STDIN"
@@ -160,7 +160,7 @@ class _Terminal:
     def __init__(self, fd: int, output: TextIO | None) -> None:
         self.fds: tuple[int, ...] = (fd,)
         self._owns_output = output is None
-        self.output = output or open("/dev/tty", "w", 1, errors="replace")  # noqa: SIM115
+        self.output = output or open("/dev/tty", "w", 1, errors="replace")
         self._typed = b""
 
     def read(self, prompt: str) -> str | None:

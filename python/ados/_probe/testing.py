@@ -7,15 +7,11 @@ test then fails.
 
 from __future__ import annotations
 
-import os
 import sys
-
-# Not through `os`, whose functions a test may have replaced.
-from posix import close, getpid, mkdir, unlink
-from posix import open as open_file
 
 from . import watch
 from .importing import after_import
+from .originals import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,14 +33,14 @@ class _Running:
 
     def __enter__(self) -> None:
         if _Running.current is None:
-            _Running.current, self._pid = self, getpid()
-            watch.quietly(mkdir, _MARKS)
-            watch.quietly(lambda: close(open_file(mark_of(self._pid), os.O_CREAT, 0o600)))
+            _Running.current, self._pid = self, os.getpid()
+            watch.quietly(os.mkdir, _MARKS)
+            watch.quietly(lambda: os.close(os.open(mark_of(self._pid), os.O_CREAT, 0o600)))
 
     def __exit__(self, *_: object) -> None:
         if _Running.current is self:
             _Running.current = None
-            watch.quietly(unlink, mark_of(self._pid))
+            watch.quietly(os.unlink, mark_of(self._pid))
 
     def report(self, error: BaseException, name: str, may_hold: bool = True) -> None:
         # pytest hears of a TestCase's failure again, after `tearDown`.

@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import ast
 import dis
-import json
-import os
 import threading
 import tokenize
 import warnings
@@ -14,6 +12,7 @@ from types import CodeType, FrameType
 from typing import Any, NamedTuple
 
 from . import frames, lines, watch
+from .originals import json, os
 from .registry import registry
 from .scope import SNIPPET_PREFIX, nested_code
 from .sources import is_library

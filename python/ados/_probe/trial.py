@@ -4,11 +4,9 @@ from __future__ import annotations
 
 import fcntl
 import gc
-import os
 import signal
 import stat
 import sys
-import time
 import warnings
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
@@ -20,6 +18,7 @@ from . import frames, link, show
 from .dap import Reply
 from .inspection import Refusal
 from .interrupt import Interrupted, TimeLimit
+from .originals import open, os, time
 from .output import Output
 from .registry import registry
 from .scope import Snippet
@@ -171,7 +170,7 @@ def _be_the_copy(
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(output, 1)
         os.dup2(output, 2)
-        printed = open(output, "w", 1, "utf-8", "backslashreplace")  # noqa: SIM115
+        printed = open(output, "w", 1, "utf-8", "backslashreplace")
         sys.stdout = sys.stderr = printed
         copy = os.getpid()
         result = work()

@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import math
-import os
-import select
 import struct
 import sys
 import threading
-import time
 from collections.abc import Collection, Coroutine
 from contextlib import suppress
 from typing import Any, Protocol, TypeVar
 
+from .originals import os, select, time
 from .registry import registry
 
 T = TypeVar("T")

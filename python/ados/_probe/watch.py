@@ -6,8 +6,9 @@ nothing that the interpreter hasn't loaded already. The rest waits for a failure
 
 from __future__ import annotations
 
-import os
 import sys
+
+from .originals import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,11 +26,13 @@ _STANDARD_PATH = [_STANDARD_LIBRARY, *(p for p in sys.path if p.endswith("lib-dy
 
 
 def start() -> None:
-    from . import crashes, hangs, importing
+    from . import crashes, hangs, importing, originals
 
     if not FOLDER:
         return
     crashes.listen()
+    for name in originals.LOADED_LATER:
+        importing.after_import(name, originals.keep)
     importing.after_import("unittest.case", lambda case: load("testing").watch_unittest(case))
     importing.after_import("_pytest.config", lambda config: load("testing").watch_pytest(config))
     quietly(hangs.listen)
@@ -53,7 +56,12 @@ def load(name: str) -> Any:
 
 def is_released() -> bool:
     """Whether nothing more is to be held: a hold has run out, or someone has said so."""
-    return os.path.exists(os.path.join(FOLDER, "released"))
+    return exists(os.path.join(FOLDER, "released"))
+
+
+def exists(path: str) -> bool:
+    """`os.path.exists` would call a test's `os.stat`."""
+    return os.access(path, os.F_OK)
 
 
 def quietly(action: Callable[..., object], *arguments: object) -> None:

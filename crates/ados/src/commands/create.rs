@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::error::{CliError, Result};
 use crate::view::session::SessionJson;
 use crate::watching::arguments::WatchArguments;
-use crate::{isolation, output, watching};
+use crate::{isolation, output};
 
 #[derive(clap::Args)]
 #[group(id = "new_session")]
@@ -47,10 +47,5 @@ pub(super) fn create(args: Args, context: &Context) -> Result<Session> {
     (new.name, new.timeout) = (args.name, args.timeout);
     isolation::put_in(&mut new, args.image.as_deref())?;
     new.watch = args.watch.resolve(context)?;
-    if new.watch.is_on() && watching::hides_probe(&new.command) {
-        output::note(
-            "ados: the command replaces PYTHONPATH, so its Python won't be watched; write PYTHONPATH=$PYTHONPATH:FOLDER",
-        );
-    }
     Ok(context.sessions()?.create(&new)?)
 }

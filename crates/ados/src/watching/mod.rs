@@ -2,11 +2,13 @@
 
 pub(crate) mod arguments;
 pub(crate) mod probe;
+mod recipes;
 
 use std::ffi::OsStr;
 use std::process::{Command, ExitCode};
 use std::{env, io};
 
+use ados_debug::native::{self, Probe};
 use ados_session::Sessions;
 use ados_store::{Home, Session, Watch};
 
@@ -17,6 +19,8 @@ pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
     }
     let mut command = Command::new(session.command.program());
     command.args(session.command.arguments());
+    // `@pal.recover` stops in any session.
+    command.env("ADOS_HOLD_SECONDS", session.watch.hold_time.as_secs_f64().to_string());
     // A session inside a watched one has a watch of its own, or none.
     for (name, value) in variables(&session.watch)? {
         match value.filter(|_| session.watch.is_on()) {
@@ -25,19 +29,16 @@ pub(crate) fn command(session: &Session, home: &Home) -> io::Result<Command> {
         };
     }
     if session.watch.is_on() {
+        let folder = probe::unpack(home)?;
         let theirs = env::var_os("PYTHONPATH").filter(|path| !path.is_empty());
         let folders = theirs.iter().flat_map(env::split_paths);
-        let path = env::join_paths([probe::unpack(home)?].into_iter().chain(folders));
+        let path = env::join_paths([folder.clone()].into_iter().chain(folders));
         command.env("PYTHONPATH", path.map_err(io::Error::other)?);
+        let only_for_pythons =
+            recipes::mention_python_path(&session.command.to_string(), &session.cwd);
+        native::supervise(&mut command, session, home, Probe { folder, only_for_pythons })?;
     }
-    ados_debug::native::supervise(&mut command, session, home)?;
     Ok(command)
-}
-
-/// As far as its own text shows.
-pub(crate) fn hides_probe(command: &ados_store::Command) -> bool {
-    let text = command.to_string();
-    text.contains("PYTHONPATH=") && !text.contains("$PYTHONPATH") && !text.contains("${PYTHONPATH")
 }
 
 /// The `main` of what a keeper starts when a watched run reaches its time limit.
@@ -50,11 +51,10 @@ pub(crate) fn last_look(home: &OsStr, id: &OsStr) -> ExitCode {
 }
 
 /// Apart and plain, because importing `json` would slow every Python's start.
-fn variables(watch: &Watch) -> io::Result<[(&'static str, Option<String>); 5]> {
+fn variables(watch: &Watch) -> io::Result<[(&'static str, Option<String>); 4]> {
     let breakpoints = serde_json::to_string(&watch.breakpoints)?;
     Ok([
         ("ADOS_WATCH", Some(if watch.hold { "hold" } else { "record" }.into())),
-        ("ADOS_HOLD_SECONDS", Some(watch.hold_time.as_secs_f64().to_string())),
         ("ADOS_BREAK", (!watch.breakpoints.is_empty()).then_some(breakpoints)),
         ("ADOS_RECOVER", (!watch.recover.is_empty()).then(|| watch.recover.join(","))),
         ("ADOS_NO_RECOVER", (watch.record && !watch.retry).then(|| "1".into())),

@@ -34,6 +34,7 @@ const FILES: &[(&str, &str)] = embed![
     "lines.py",
     "link.py",
     "naming.py",
+    "originals.py",
     "output.py",
     "patch.py",
     "plan.py",

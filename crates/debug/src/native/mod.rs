@@ -20,7 +20,7 @@ use std::process::{Command, ExitCode};
 
 pub use self::adapter::{has_debugger, names as debugger_names};
 pub(crate) use self::asking::{hold, is_users_program, picture};
-pub use self::supervisor::supervise;
+pub use self::supervisor::{Probe, supervise};
 
 const SUPERVISOR_ARGUMENT: &str = "--supervisor";
 const HOST_ARGUMENT: &str = "--stop-host";

@@ -44,8 +44,25 @@ pub(super) fn keep_go_debuggable(thread: Thread, invocation: &Invocation) -> io:
     words[0] += added.len() as u64;
     // Past the count and the program's name.
     words.splice(position + 2..position + 2, added);
-    let rsp = stack.push(&words.iter().flat_map(|word| word.to_ne_bytes()).collect::<Vec<_>>())?;
-    thread.set_registers(&libc::user_regs_struct { rsp, ..thread.registers()? })
+    stack.start_with(&words, thread)
+}
+
+/// Keeps the entries whose position `stays`, and adds others. `/proc` still shows the old ones.
+pub(super) fn change_environment(
+    thread: Thread,
+    stays: impl Fn(usize) -> bool,
+    added: &[Vec<u8>],
+) -> io::Result<()> {
+    let mut stack = Stack::of(thread)?;
+    let mut words = stack.vectors()?;
+    let first = words[0] as usize + 2;
+    let old = words[first..].iter().copied().take_while(|&word| word != 0);
+    let end = first + old.clone().count();
+    let kept = old.enumerate().filter(|&(index, _)| stays(index)).map(|(_, word)| Ok(word));
+    let added = added.iter().map(|entry| stack.push_text(entry));
+    let entries = kept.chain(added).collect::<io::Result<Vec<_>>>()?;
+    words.splice(first..end, entries);
+    stack.start_with(&words, thread)
 }
 
 /// Which flags to add, and before which argument.
@@ -107,6 +124,12 @@ impl Stack {
             end += 2;
         }
         (0..end + 2).map(word).collect()
+    }
+
+    fn start_with(mut self, vectors: &[u64], thread: Thread) -> io::Result<()> {
+        let bytes: Vec<_> = vectors.iter().flat_map(|word| word.to_ne_bytes()).collect();
+        let rsp = self.push(&bytes)?;
+        thread.set_registers(&libc::user_regs_struct { rsp, ..thread.registers()? })
     }
 
     fn push_text(&mut self, text: &[u8]) -> io::Result<u64> {

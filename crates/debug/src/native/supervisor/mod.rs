@@ -9,6 +9,8 @@ mod exec;
 mod lending;
 #[cfg(target_arch = "x86_64")]
 mod messages;
+#[cfg(target_arch = "x86_64")]
+mod python_path;
 mod stand_in;
 #[cfg(target_arch = "x86_64")]
 mod thread;
@@ -41,22 +43,44 @@ struct Plan {
     /// Failures get a snapshot.
     records: bool,
     breakpoints: Vec<Breakpoint>,
+    probe: Probe,
+}
+
+/// The Python probe, which the command's environment has first on `PYTHONPATH`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Probe {
+    pub folder: PathBuf,
+    /// The command has a use of its own for the variable. If it can be traced, it gets the user's.
+    pub only_for_pythons: bool,
 }
 
 /// Arranges for the command to be traced from its first instruction, if its watch asks for that.
 /// It must then be run with `exec`, in a process of a single thread.
-pub fn supervise(command: &mut Command, session: &Session, home: &Home) -> io::Result<()> {
+pub fn supervise(
+    command: &mut Command,
+    session: &Session,
+    home: &Home,
+    probe: Probe,
+) -> io::Result<()> {
     let watch = &session.watch;
     let mut breakpoints = watch.breakpoints.clone();
     breakpoints.retain(|breakpoint| breakpoint.file.extension().is_none_or(|end| end != "py"));
     let records = watch.hold || watch.native;
-    if !records && breakpoints.is_empty() {
+    if !records && breakpoints.is_empty() && !probe.only_for_pythons {
         return Ok(());
     }
     let mut invocation = stand_in::invocation(command, &session.cwd);
     let (home, session) = (home.path().into(), session.id.clone());
-    let mut plan =
-        Plan { home, session, terminal: None, pid: 0, holds: watch.hold, records, breakpoints };
+    let mut plan = Plan {
+        home,
+        session,
+        terminal: None,
+        pid: 0,
+        holds: watch.hold,
+        records,
+        breakpoints,
+        probe,
+    };
     let mut supervisor = helper_command(SUPERVISOR_ARGUMENT);
     supervisor.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
     let mut supervisor = supervisor.spawn()?;

@@ -9,7 +9,7 @@ use std::{fs, io};
 
 use super::lending::{Goal, Halting, Loan};
 use super::thread::Thread;
-use super::{Plan, exec, messages};
+use super::{Plan, exec, messages, python_path};
 use crate::native::asking::SUPERVISOR_FILE;
 use crate::native::brief::Cause;
 use crate::native::process::{self, Invocation, Status};
@@ -222,12 +222,16 @@ impl Tracer {
             let _ = exec::repeat(thread);
             return self.let_go(pid, &[thread]);
         }
+        let _ = python_path::arrange(thread, &mut self.plan.probe);
         let program = match RUST_COMPILERS.contains(&process::name(pid).as_str()) {
             true => Rc::default(),
             false => self.program(&process::executable(pid)),
         };
         let invocation = Invocation::of(pid);
-        if let Some(invocation) = invocation.as_ref().filter(|_| program.language == Language::Go) {
+        if let Some(invocation) = &invocation
+            && program.language == Language::Go
+            && (self.plan.records || !self.plan.breakpoints.is_empty())
+        {
             let _ = exec::keep_go_debuggable(thread, invocation);
         }
         let mut traps = Vec::new();
