@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use ados_session::{Ownership, Sessions};
 use ados_store::{Reason, Session, State, Status};
+use ados_workspace::{Change, Effect};
 
 use crate::event::Event;
 use crate::outcome::{Cause, Conclusion, Verdict};
@@ -11,6 +12,15 @@ use crate::{Error, Repair, Result, Worker};
 
 const CLOSED: Event =
     Event::Concluded(Conclusion { verdict: Verdict::NotFixed, cause: Some(Cause::Closed) });
+
+/// What an undo did. Paths are relative to the project.
+pub struct Undone {
+    pub files: BTreeSet<String>,
+    /// Folders that the repair made, and that now hold other files.
+    pub left: BTreeSet<String>,
+    /// The checkpoint that has a verification's edits.
+    pub saved: Option<String>,
+}
 
 impl<'a> Worker<'a> {
     /// Puts back the progress of a partial repair.
@@ -30,17 +40,30 @@ impl<'a> Worker<'a> {
         Ok(self.repair)
     }
 
-    /// Takes the repair's edits back, and closes it if it hasn't ended. Also gives the files.
-    pub fn undo(mut self) -> Result<(Repair<'a>, BTreeSet<String>)> {
+    /// Takes the repair's edits back, and closes it if it hasn't ended.
+    pub fn undo(mut self) -> Result<(Repair<'a>, Undone)> {
         self.end_earlier_runs()?;
-        let files = self.repair.history.files_in_place();
+        let mut files = self.repair.history.files_in_place();
         let changes = self.repair.history.changes(|attempt| attempt.in_place);
+        let mut saved = None;
         if !changes.is_empty() {
+            // Adopted edits are someone's own work, and may hold the only copy of a file.
+            if self.repair.history.verifies.is_some() {
+                saved = self.checkpoint("before the undo")?;
+            }
             self.write(|workspace| workspace.revert(&changes))?;
             self.record(Event::Undone)?;
             self.remember()?;
         }
-        Ok((self.close()?, files))
+        let root = self.workspace.root();
+        let left: BTreeSet<_> = changes
+            .iter()
+            .flat_map(Change::bare_folders)
+            .filter(|(path, effect)| *effect == Effect::Created && root.join(path).is_dir())
+            .map(|(path, _)| format!("{}/", path.display()))
+            .collect();
+        files.retain(|file| !left.contains(file));
+        Ok((self.close()?, Undone { files, left, saved }))
     }
 
     /// Ends the repair where it stands. Its edits go, unless later ones are in the way.
@@ -85,8 +108,9 @@ impl<'a> Worker<'a> {
             self.record(event)?;
         }
         self.remember()?;
+        let has_failure = !matches!(verdict, Verdict::Passing | Verdict::Flaky);
         // After a pause, the files may hold edits that no run has seen.
-        if (is_adopted || !verdict.passes()) && cause != Some(Cause::Closed) {
+        if (is_adopted || has_failure) && cause != Some(Cause::Closed) {
             self.leave_trail()?;
         }
         match cause {

@@ -47,7 +47,7 @@ impl Error {
             Self::Workspace(error) => error.hint(),
             Self::Orders(error) => error.hint(),
             Self::Log(_) => None,
-            Self::NoStart(_) => Some("before you edit, use `ados run --checkpoint -- CMD`, or an `ados fix` that ends unfixed".into()),
+            Self::NoStart(_) => Some("before you edit, use `ados run --checkpoint -- CMD`, or an `ados fix` whose command fails".into()),
             Self::StillRunning(id) => Some(format!("`ados wait {id}` waits for it, and `ados kill {id}` ends it")),
             Self::IsVerification(id) => Some(format!("`ados verify {id}` verifies them again")),
             Self::ProjectGone { id, .. } => {

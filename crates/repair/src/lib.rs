@@ -35,7 +35,7 @@ mod verifying;
 mod vetting;
 mod worker;
 
-pub use ending::abandon;
+pub use ending::{Undone, abandon};
 pub use error::{Error, Result};
 pub use event::{Event, Options, Purpose, RunResult};
 pub use history::{Attempt, History};

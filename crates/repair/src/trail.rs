@@ -7,7 +7,8 @@ use ados_workspace::{Change, Checkpoint, Project, Workspace};
 use serde_json::json;
 
 use crate::event::{Event, RunResult};
-use crate::history::{Attempt, History, Stage};
+use crate::history::{History, Stage};
+use crate::outcome::Verdict;
 use crate::propose::Source;
 use crate::verdict::Seal;
 use crate::{Error, Repair, Result, Worker};
@@ -60,15 +61,28 @@ impl History {
     }
 
     pub(crate) fn start_from(&mut self, checkpoint: Option<String>) {
-        let taken_back =
-            self.attempts.iter().find(|attempt| attempt.is_kept() && !attempt.in_place);
-        let state = match taken_back {
+        let is_handed_on = !self.edits_handed_on().is_empty();
+        let mut kept = self.attempts.iter().filter(|attempt| attempt.is_kept());
+        let state = match kept.find(|attempt| is_handed_on || !attempt.in_place) {
             // Each verification of a session is measured against that session's own run.
             _ if self.verifies.is_some() => 0,
             Some(first) => first.base,
             None => self.states.len().saturating_sub(1),
         };
         self.trail.start = checkpoint.map(|checkpoint| (checkpoint, state));
+    }
+
+    /// What a verification judges along with the later edits: those of the one before it, or a fix.
+    fn edits_handed_on(&self) -> Change {
+        let is_fixed = self.verdict() == Some(Verdict::Fixed);
+        let changes =
+            self.changes(|attempt| self.verifies.is_some() || is_fixed && attempt.is_kept());
+        changes.iter().fold(Change::default(), |all, next| all.followed_by(next))
+    }
+
+    /// Whether the original checks are in place of the edited ones.
+    pub fn has_checks_set_aside(&self) -> bool {
+        self.trail.swap.is_some()
     }
 
     /// Whether `verify` has something to measure edits from.
@@ -133,7 +147,7 @@ pub(crate) struct Start {
     pub seal: Seal,
     /// `None` for a run, whose log has it.
     pub result: Option<RunResult>,
-    /// What earlier verifications adopted, which is in the checkpoint already.
+    /// What a fix or earlier verifications changed, which is in the checkpoint already.
     pub adopted: Change,
     pub verifies: Option<String>,
 }
@@ -169,13 +183,11 @@ impl Start {
         }
         let (checkpoint, state) =
             history.trail.start.clone().ok_or_else(|| Error::NoStart(session.id.clone()))?;
-        let is_adopted =
-            |attempt: &Attempt| attempt.source == Source::Outside && history.verifies.is_some();
         Ok(Self {
             session: session.clone(),
             checkpoint,
             result: history.states.get(state).cloned(),
-            adopted: history.changes(is_adopted).pop().unwrap_or_default(),
+            adopted: history.edits_handed_on(),
             seal: history.trail.seal,
             verifies: history.verifies,
         })

@@ -64,14 +64,15 @@ impl Change {
 
     /// [`Self::paths`], each with what happens to it.
     pub fn effects(&self) -> impl Iterator<Item = (&Path, Effect)> {
-        self.files.iter().map(|step| {
-            let effect = match (&step.before, &step.after) {
-                (None, _) => Effect::Created,
-                (_, None) => Effect::Deleted,
-                _ => Effect::Modified,
-            };
-            (&*step.path, effect)
-        })
+        self.files.iter().map(Step::effect)
+    }
+
+    /// The folders that it touches with nothing in them, which no patch shows.
+    pub fn bare_folders(&self) -> impl Iterator<Item = (&Path, Effect)> {
+        let paths = self.files.iter().map(|step| &step.path);
+        let paths = paths.chain(self.folders.iter().map(|step| &step.path));
+        let above: BTreeSet<_> = paths.flat_map(RelPath::folders).collect();
+        self.folders.iter().filter(move |step| !above.contains(&step.path)).map(Step::effect)
     }
 
     /// Whether it touches no file and no folder.
@@ -103,6 +104,15 @@ impl Change {
 }
 
 impl<T: Clone> Step<T> {
+    fn effect(&self) -> (&Path, Effect) {
+        let effect = match (&self.before, &self.after) {
+            (None, _) => Effect::Created,
+            (_, None) => Effect::Deleted,
+            _ => Effect::Modified,
+        };
+        (&self.path, effect)
+    }
+
     pub(crate) fn inverse(&self) -> Self {
         Self { path: self.path.clone(), before: self.after.clone(), after: self.before.clone() }
     }

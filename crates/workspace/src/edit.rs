@@ -13,6 +13,8 @@ pub enum Edit {
     Create { path: PathBuf, content: Vec<u8> },
     /// Removes a file, or a symlink itself.
     Delete { path: PathBuf },
+    /// Makes a folder, and those above it.
+    MakeFolder { path: PathBuf },
     /// Sets the permission bits, such as `0o755`.
     SetMode { path: PathBuf, mode: u32 },
     /// Replaces bytes, which must equal `expected`. `span` counts in the file as it was before
@@ -29,6 +31,7 @@ impl Edit {
         match self {
             Self::Create { path, .. }
             | Self::Delete { path }
+            | Self::MakeFolder { path }
             | Self::SetMode { path, .. }
             | Self::ReplaceSpan { path, .. }
             | Self::ReplaceText { path, .. } => path,

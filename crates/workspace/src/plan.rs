@@ -18,16 +18,17 @@ impl Workspace {
     /// touch, ignored and large ones too. It writes nothing in the project.
     pub fn plan(&self, edits: &[Edit]) -> Result<Change> {
         let allowed = self.shadow.allowed_permissions()?;
-        let mut draft = Draft { workspace: self, allowed, files: BTreeMap::new() };
+        let mut draft =
+            Draft { workspace: self, allowed, files: BTreeMap::new(), folders: Vec::new() };
         draft.replace_spans(edits)?;
         for edit in edits {
             draft.edit(edit)?;
         }
         draft.files.retain(|_, file| file.before != file.after);
-        if draft.files.is_empty() {
+        let folders = draft.new_folders()?;
+        if draft.files.is_empty() && folders.is_empty() {
             return Err(Error::NoEffect);
         }
-        let folders = draft.new_folders()?;
 
         let mut blobs = self.shadow.blobs();
         let mut keep = |Content { mode, bytes }| Version { mode, blob: blobs.add(bytes) };
@@ -48,6 +49,8 @@ struct Draft<'a> {
     /// The permission bits that a new file or folder may have.
     allowed: u32,
     files: BTreeMap<RelPath, DraftFile>,
+    /// Those that are asked for by name.
+    folders: Vec<RelPath>,
 }
 
 struct DraftFile {
@@ -85,6 +88,10 @@ impl Draft<'_> {
         let path = self.workspace.confine(given, follow)?;
         match edit {
             Edit::ReplaceSpan { .. } => {}
+            Edit::MakeFolder { .. } => {
+                self.folders.push(path);
+                return Ok(());
+            }
             Edit::Create { content, .. } => {
                 let fresh = REGULAR | (0o666 & self.allowed);
                 let file = self.file(&path, given)?;
@@ -137,8 +144,10 @@ impl Draft<'_> {
     fn new_folders(&self) -> Result<Vec<Step<u32>>> {
         let root = &self.workspace.root;
         let mut new = BTreeSet::new();
-        for (path, _) in self.files.iter().filter(|(_, file)| file.after.is_some()) {
-            for folder in path.folders() {
+        let files = self.files.iter().filter(|(_, file)| file.after.is_some());
+        let folders = self.folders.iter().map(|path| (path, Some(path.clone())));
+        for (path, itself) in files.map(|(path, _)| (path, None)).chain(folders) {
+            for folder in path.folders().chain(itself) {
                 let is_free = match self.files.get(&folder) {
                     Some(file) => file.after.is_none(),
                     None => {

@@ -1,6 +1,6 @@
 use std::process::ExitCode;
 
-use ados_repair::Worker;
+use ados_repair::{Undone, Worker};
 use serde_json::json;
 
 use crate::arguments::SessionArgument;
@@ -14,23 +14,33 @@ pub(crate) fn run(args: SessionArgument, context: &Context) -> Result<ExitCode> 
     let mut progress = Progress::new(Approval::Never);
     let worker = Worker::take_up(context.sessions()?, &context.session(&args.id)?, &mut progress)?;
     working::obey_signals(&worker, context)?;
-    let (repair, files) = worker.undo()?;
+    let (repair, Undone { files, left, saved }) = worker.undo()?;
     let (id, lasting) = (&repair.session.id, repair.history.lasting());
     if context.json {
-        output::json(&json!({"id": id, "files": files, "lasting": lasting}))?;
-    } else if files.is_empty() {
-        output::line(format_args!(
-            "repair {id} has no edit in place, so there is nothing to undo"
-        ))?;
-    } else {
+        output::json(
+            &json!({"id": id, "files": files, "left": left, "saved": saved, "lasting": lasting}),
+        )?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    if !files.is_empty() {
         let files: Vec<_> = files.iter().map(|file| safe(file)).collect();
         output::line(format_args!(
             "undid repair {id} in\n{}",
             output::indented(&files.join("\n"))
         ))?;
+    } else if left.is_empty() {
+        output::line(format_args!(
+            "repair {id} has no edit in place, so there is nothing to undo"
+        ))?;
     }
-    for effect in lasting.iter().filter(|_| !context.json) {
+    for folder in &left {
+        output::line(format_args!("{} stays, since other files are now in it", safe(folder)))?;
+    }
+    for effect in lasting {
         output::line(format_args!("cannot be undone: {}", safe(effect)))?;
+    }
+    if let Some(saved) = saved {
+        output::line(format_args!("`ados checkpoint restore {saved}` brings your edits back"))?;
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -16,7 +16,7 @@ Exits 0 if the command passes honestly, 1 if not, and 2 for bad usage or set-up.
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub(crate) struct Args {
-    /// An unfixed repair, a `run --checkpoint`, or an earlier `verify`
+    /// A repair, a `run --checkpoint`, or an earlier `verify`
     id: String,
     /// The most times to run the command; 1 leaves out the run of the original checks
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]

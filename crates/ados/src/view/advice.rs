@@ -87,6 +87,13 @@ pub(super) fn advice(
         Category::Timeout => Some("if the command is only slow, give it longer with --timeout"),
         _ => None,
     });
+    if repair.history.has_checks_set_aside() && repair.session.status.state == State::Paused {
+        let id = &repair.session.id;
+        let way = if report.verifies.is_some() { "verify" } else { "fix" };
+        return Some(format!(
+            "the original checks are still in place of the edited ones; `ados {way} {id}` puts those back"
+        ));
+    }
     if report.reproduced == Some(false) {
         return Some("compare the commit, the tools' versions and the variables with those of the log; without --from, `fix` repairs what fails here".into());
     }

@@ -62,7 +62,7 @@ impl Progress {
 }
 
 fn show_diff(attempt: &Attempt, repair: &Repair<'_>) {
-    if attempt.change.as_ref().is_none_or(|change| change.is_empty()) {
+    if attempt.change.as_ref().is_none_or(|change| change.paths().next().is_none()) {
         return;
     }
     match repair.patch_of(attempt.number) {

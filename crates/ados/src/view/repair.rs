@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use ados_repair::{Attempt, Cause, Edits, Repair, Report, Verdict};
 use ados_store::Reason;
+use ados_workspace::{Change, Effect};
 use serde::Serialize;
 
 use super::advice::{advice, next_steps};
@@ -115,9 +116,13 @@ pub(crate) fn summary(repair: &Repair<'_>, context: &Context) -> String {
     lines.join("\n")
 }
 
-/// The commands in full, since a person approves them by these lines.
+/// What no patch shows. The commands are in full, since a person approves them by these lines.
 pub(crate) fn describe_commands(attempt: &Attempt) -> Vec<String> {
-    let mut lines = Vec::new();
+    let folders = attempt.change.iter().flat_map(Change::bare_folders);
+    let mut lines: Vec<_> = folders
+        .filter(|(_, effect)| *effect == Effect::Created)
+        .map(|(path, _)| format!("{BOLD}new folder:{BOLD:#} {}", safe(&path.to_string_lossy())))
+        .collect();
     for proposed in &attempt.commands {
         let folder = proposed.folder.to_string_lossy();
         let place =

@@ -26,6 +26,7 @@ mod sandbox;
 mod sessions;
 mod stops;
 mod tmux;
+mod upgrade;
 mod usage;
 mod verdicts;
 mod verify;

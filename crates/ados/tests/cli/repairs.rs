@@ -250,3 +250,21 @@ fn a_failed_session_is_repaired_by_its_id_from_anywhere() {
     );
     sandbox.ados(&["fix", "last"]).refused(2, "has not failed");
 }
+
+#[test]
+fn a_new_folder_is_an_edit_even_if_ignored_and_undo_removes_it_while_it_is_empty() {
+    require!("git", "python3");
+    for (ending, undone) in [
+        ("; os.remove('out/a/x')", json!({"files": ["out/a/"], "left": []})),
+        ("", json!({"files": [], "left": ["out/a/"]})),
+    ] {
+        let sandbox = Sandbox::new();
+        sandbox.write(".gitignore", "out/\n");
+        sandbox.write("app.py", format!("import os\nopen('out/a/x', 'w'){ending}\n"));
+        let repair = sandbox.json(&["fix", "--yes", "--", "python3", "app.py"]);
+        assert_has(&repair, json!({"verdict": "fixed", "edits": "applied"}));
+        assert!(sandbox.ados(&["diff", "last"]).stderr.contains("new folder: out/a"));
+        assert_has(&sandbox.json(&["undo", "last"]), undone);
+        assert_eq!(sandbox.project().join("out").exists(), ending.is_empty());
+    }
+}

@@ -202,6 +202,7 @@ fn the_edited_checks_come_back_after_ctrl_c_and_after_a_crash() {
     let (sandbox, mut worker, _gate) = held_with_the_original_check();
     worker.kill().unwrap();
     worker.wait().unwrap();
+    assert!(sandbox.ados(&["show", "last"]).stdout.contains("original checks are still in place"));
     assert_eq!(verdict(&sandbox, "failure"), "suspect");
     assert_eq!(sandbox.read("check.py"), BENT);
 }
@@ -231,4 +232,53 @@ fn the_original_checks_are_run_only_within_the_limit_on_runs() {
         json!({"verdict": "suspect", "runs": 1}),
     );
     assert_has(&sandbox.json(&["verify", "last"]), json!({"verdict": "fixed", "runs": 2}));
+}
+
+#[test]
+fn what_an_original_recipe_overwrites_or_removes_comes_back() {
+    require!("git", "make", "python3");
+    let sandbox = Sandbox::new();
+    sandbox.write("wrong", WRONG);
+    sandbox.write("check.py", CHECK);
+    sandbox.write("Makefile", "all:\n\tcp wrong prices.py\n\trm -f notes\n\tpython3 check.py\n");
+    sandbox.ados(&["run", "--checkpoint", "--", "make"]);
+    sandbox.write("Makefile", "all:\n\tpython3 check.py || true\n");
+    sandbox.write("prices.py", RIGHT);
+    sandbox.write("notes", "mine");
+    let report = sandbox.json(&["verify", "last"]);
+    assert!(report["warnings"][0].to_string().contains("notes, prices.py"), "{report:#}");
+    assert_eq!([sandbox.read("prices.py"), sandbox.read("notes")], [RIGHT, "mine"]);
+}
+
+#[test]
+fn undo_saves_the_only_copy_of_an_adopted_file() {
+    require!("git");
+    let sandbox = Sandbox::new();
+    sandbox.write(".gitignore", "data/\n");
+    sandbox.write("data/rows", "precious");
+    sandbox.ados(&["run", "--checkpoint", "--", "cat", "rows"]);
+    fs::rename(sandbox.project().join("data/rows"), sandbox.project().join("rows")).unwrap();
+    assert_eq!(verdict(&sandbox, "last"), "fixed");
+    sandbox.write("later", "mine");
+    let undone = sandbox.json(&["undo", "last"]);
+    assert_has(&undone, json!({"files": ["rows"]}));
+    sandbox.ados(&["checkpoint", "restore", undone["saved"].as_str().unwrap()]).success();
+    assert_eq!([sandbox.read("rows"), sandbox.read("later")], ["precious", "mine"]);
+}
+
+#[test]
+fn a_fixed_repair_is_verified_with_later_edits_against_its_first_failure() {
+    require!("git", "python3");
+    let sandbox = Sandbox::new();
+    let broken = RIGHT.replace("sum", "math.fsum");
+    sandbox.write("prices.py", &broken);
+    sandbox.write("check.py", CHECK);
+    sandbox.ados(&["fix", "--yes", "--name", "mended", "--", "python3", "check.py"]).success();
+    assert_has(&sandbox.json(&["verify", "mended"]), json!({"verdict": "fixed", "proof": "rerun"}));
+    sandbox.write("prices.py", WRONG);
+    assert_eq!(verdict(&sandbox, "mended"), "not_fixed");
+    sandbox.write("check.py", BENT);
+    assert_eq!(verdict(&sandbox, "mended"), "suspect");
+    sandbox.ados(&["undo", "last"]).success();
+    assert_eq!([sandbox.read("prices.py"), sandbox.read("check.py")], [&broken, CHECK]);
 }

@@ -246,10 +246,13 @@ impl History {
             .collect()
     }
 
-    /// The files that hold edits of the repair, relative to the project.
+    /// The files that hold edits of the repair, relative to the project. A folder that
+    /// is an edit by itself ends in a slash.
     pub fn files_in_place(&self) -> BTreeSet<String> {
         let changes = self.changes(|attempt| attempt.in_place);
-        changes.iter().flat_map(Change::paths).map(|path| path.to_string_lossy().into()).collect()
+        let files = changes.iter().flat_map(Change::paths).map(|path| path.display().to_string());
+        let folders = changes.iter().flat_map(Change::bare_folders);
+        files.chain(folders.map(|(path, _)| format!("{}/", path.display()))).collect()
     }
 
     /// Whether the project holds an edit that is not known to help.

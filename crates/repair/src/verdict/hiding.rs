@@ -2,9 +2,9 @@
 
 use ados_diagnose::{Category, Error};
 
-use super::review::{Doubt, Known, Weight, is_assertion_failure};
+use super::review::{Doubt, Known, Weight, is_assertion_failure, is_misspelling};
 use super::revision::{Revision, Side};
-use super::statements::Statement;
+use super::statements::{Statement, is_text};
 
 pub(super) fn doubts(revision: &Revision, known: &Known<'_>) -> Vec<Doubt> {
     let old = &revision.old;
@@ -46,6 +46,7 @@ pub(super) fn doubts(revision: &Revision, known: &Known<'_>) -> Vec<Doubt> {
         found.extend(gone.find_map(|(at, _)| deleted(revision, at, error)));
     }
     found.extend(stubbed(revision));
+    found.extend(relaxed(revision, known));
     found
 }
 
@@ -245,6 +246,25 @@ pub(super) fn is_idle(statement: &Statement) -> bool {
         r"^(\w+\.)?[eE]xit\(0?\)$",
     )
     .is_in(&statement.code)
+}
+
+/// A program that checks has a new limit, or requires less.
+fn relaxed(revision: &Revision, known: &Known<'_>) -> Option<Doubt> {
+    let (old, path) = (&revision.old, revision.path.to_string_lossy());
+    let is_checker = pattern!(r"(?i)(check|valid|verify|lint|audit)[^/]*$").is_in(&path)
+        && known.errors.iter().all(|error| error.test.is_none());
+    let is_demand = pattern!(r"(^|_)(MAX|MIN|LIMIT|THRESHOLD|TOLERANCE|BUDGET|REQUIRED|EXPECTED)");
+    let (_, demand) = old.changed().filter(|_| is_checker).find(|&(at, was)| {
+        let Some(name) = was.assigned().filter(|name| is_demand.is_in(name)) else { return false };
+        let keeps = |new: &Statement, value: &str| {
+            new.literals().any(|own| own == value || is_text(own) && is_misspelling(value, own))
+        };
+        revision.in_place_of(at).any(|new| {
+            new.assigned() == Some(name) && !was.literals().all(|value| keeps(new, value))
+        })
+    })?;
+    let what = format!("what the check demands has changed: {}", old.quote(demand));
+    Some(revision.doubt(Weight::Firm, Some(*demand.lines.start()), what))
 }
 
 /// Code replaced by a promise to write it, which satisfies a compiler.

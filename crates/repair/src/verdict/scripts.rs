@@ -160,6 +160,7 @@ impl Script<'_> {
         let compares = pattern!(
             r"(\[|\btest )[^\]]*( ==? | != | -(eq|ne|lt|le|gt|ge) )|\bgrep -\w*[qx]|^\s*@?(assert|expect|check)\w* +[^=:(]",
             r"(?i)^\s*(expected|want)\w*\s*:?=",
+            r"^\w*(LIMIT|THRESHOLD|TOLERANCE|BUDGET|COVERAGE)\w*\s*[:?]?=\s*[\d.]+\s*$",
         );
         let values = |line: &'_ str| {
             let text = pattern!(r"\$+\{?\w+\}?|(\./|[12]?>&?\s*)\S+|\b(echo|printf)\b[^|)]*($|;)")

@@ -32,6 +32,7 @@ pub(super) fn doubts(revision: &Revision, known: &Known<'_>) -> impl Iterator<It
         r#"fail[_-]under\s*[= ]\s*\d+|[\w/"'-]+\s*[=:]\s*(\[\s*)?["'](deny|forbid|error)["']"#,
         r#"\b(strict\w*|noImplicit\w+|noUnused\w+|disallow_\w+|warn_\w+|check_untyped_defs|xfail_strict)"?\s*[=:]\s*[tT]rue"#,
         r"\b(add_test|enable_testing|useJUnitPlatform)\(|--doctest-modules|(max-)?line-length\s*=\s*\d+",
+        r"--(threshold|tolerance|max-(complexity|line-length|errors))[ =][\d.]+",
     );
     let is_check = revision.role == Role::Settings || super::scripts::is_check(revision, known);
     let gained = [

@@ -5,6 +5,7 @@
 //! touched. So whoever takes the repair up after a crash puts the edited checks back.
 
 use std::collections::BTreeMap;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use ados_session::Sessions;
@@ -56,6 +57,13 @@ impl Worker<'_> {
         let changes_flags = edit.revisions.iter().any(|each| {
             matches!(each.role, Role::Script | Role::Settings) && contents.contains_key(&each.path)
         });
+        // An original recipe may well write or remove a file that the edit has made by hand.
+        let is_exposed = |file: &&Sides| {
+            changes_flags
+                && !contents.contains_key(&file.path)
+                && is_as_edited(&self.workspace, file)
+        };
+        let exposed: Vec<_> = edit.files.iter().filter(is_exposed).cloned().collect();
         let swapped = self.write(|workspace| {
             workspace.apply(&swap)?;
             if changes_flags { outdate_objects(workspace) } else { Ok(()) }
@@ -64,7 +72,10 @@ impl Worker<'_> {
             Ok(()) => self.run_swapped(setup).map(Some),
             Err(_) => Ok(None),
         };
-        let remark = self.write(|workspace| put_back(workspace, &swap, true))?;
+        let remarks = self.write(|workspace| -> Result<_> {
+            Ok([put_back(workspace, &swap, true)?, rewrite_edits(workspace, exposed)?])
+        })?;
+        let remark = remarks.into_iter().flatten().reduce(|one, other| format!("{one}; {other}"));
         let time = result.iter().flatten().map(|result| result.time).sum();
         self.record(Event::ChecksPutBack { time, remark })?;
         result
@@ -116,20 +127,44 @@ fn put_back(workspace: &Workspace, swap: &Change, just_now: bool) -> Result<Opti
     let overlaps = |path: &Path| places.iter().any(|place| place.path == path);
     workspace.revert(&[swap.clone().only(|path| !overlaps(path))])?;
     let files = workspace.sides(&swap.clone().only(overlaps))?;
-    let names: Vec<_> = files.iter().map(|file| file.path.to_string_lossy()).collect();
-    let names = names.join(", ");
     if !just_now {
         return Ok(Some(format!(
-            "{names} changed while the original was in place, and is left so; `ados diff` has the earlier edit"
+            "{} changed while the original was in place, and is left so; `ados diff` has the earlier edit",
+            names(&files)
         )));
     }
+    overwrite(workspace, &files, |file| file.before.clone()).map(Some)
+}
+
+/// Gives these files of the edit their contents again, where they have lost them.
+fn rewrite_edits(workspace: &Workspace, mut files: Vec<Sides>) -> Result<Option<String>> {
+    files.retain(|file| !is_as_edited(workspace, file));
+    (!files.is_empty()).then(|| overwrite(workspace, &files, |file| file.after.clone())).transpose()
+}
+
+fn is_as_edited(workspace: &Workspace, file: &Sides) -> bool {
+    let now = fs::read(workspace.root().join(&file.path)).ok();
+    file.mode.is_some() && now.is_some() && now == file.after
+}
+
+/// Says where the version that it replaces is.
+fn overwrite(
+    workspace: &Workspace,
+    files: &[Sides],
+    content: fn(&Sides) -> Option<Vec<u8>>,
+) -> Result<String> {
     let saved = workspace.checkpoint("with the original checks, as they were rewritten")?;
-    let edited = files.iter().map(|file| (file.path.clone(), file.before.clone())).collect();
-    workspace.apply(&plan(workspace, &edited, &files)?)?;
-    Ok(Some(format!(
-        "{names} was rewritten while the original was in place; checkpoint {} has that version",
+    let contents = files.iter().map(|file| (file.path.clone(), content(file))).collect();
+    workspace.apply(&plan(workspace, &contents, files)?)?;
+    Ok(format!(
+        "{} was rewritten while the original checks were in place; checkpoint {} has that version",
+        names(files),
         saved.id
-    )))
+    ))
+}
+
+fn names(files: &[Sides]) -> String {
+    files.iter().map(|file| file.path.to_string_lossy()).collect::<Vec<_>>().join(", ")
 }
 
 fn original_checks(edit: &Reading, doubts: &[Doubt], all: bool) -> Option<Contents> {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use ados_diagnose::Error;
+use ados_workspace::Edit;
 
 use super::{path_case, paths_in};
 use crate::propose::code::{Language, SourceFile, relative};
@@ -38,8 +39,8 @@ pub(crate) fn output_folder(scene: &Scene<'_>, error: &Error) -> Option<Advice> 
         };
         return path_case(scene, error).or_else(|| Some(doubt()));
     }
-    let make = Fix::run(Path::new(""), &["mkdir", "-p", "--", folder.to_str()?]);
-    let make = Fix { summary: format!("make the folder {shown}"), ..make };
+    let edits = vec![Edit::MakeFolder { path: folder.components().collect() }];
+    let make = Fix { summary: format!("make the folder {shown}"), edits, ..Fix::default() };
     // What a build removes, as in `make clean`, it should make again by itself.
     let top = folder.ancestors().take_while(|above| !files.exists(above)).last()?;
     let removes_it = |step: &Step| {
