@@ -58,7 +58,7 @@ pub fn follow(session: &Session, change: Change) {
     let _ = match change {
         Change::Pause => engine.tell_own("pause"),
         Change::Resume => engine.tell_own("unpause"),
-        Change::End => Ok(drop(KEPT.lock().map(|mut kept| kept.take()))),
+        Change::End => return drop(KEPT.lock().map(|mut kept| kept.take())),
     };
 }
 
