@@ -29,8 +29,8 @@ from typing import Any
 
 CONTEXT = 4096
 LOAD_SECONDS = 300
-PEER_STEPS = 6
-PEER_REPLY_TOKENS = 256
+PEER_STEPS = 4
+PEER_REPLY_TOKENS = 200
 
 # What each run adds to the model's block and to the rest of the config.
 RUNS: dict[str, tuple[dict[str, Any], dict[str, Any]]] = {
