@@ -20,8 +20,9 @@ pub(super) const RULES: &[Rule] = &[
     cause("uv", "No solution found|Failed to download|Failed to fetch:", r"^(error:|×) (?<message>(No solution found|Failed to (download|fetch)).*)").is(Dependency).read(uv),
     cause("conda", "PackagesNotFoundError|ResolvePackageNotFound|UnsatisfiableError", r"^(?<code>PackagesNotFoundError|ResolvePackageNotFound|UnsatisfiableError):").is(Dependency).read(listed),
     cause("apt", "have unmet dependencies", r"^The following packages have unmet dependencies:$").is(Dependency).read(listed),
-    wrapper("apt", "E: ", r"^E: (?<message>(Unable to correct problems|Some index files failed|Sub-process|Unable to fetch some|Couldn't find any package by).*)").is(Dependency),
-    cause("apt", "E: ", r"^E: (?<message>(Unable to|Package|Version|Failed to fetch|The repository|Repository|GPG|Could not|There (are|were)|Unmet|You don't|Release file|Malformed|gnupg|dpkg).*)").is(Dependency),
+    // In a build, stderr can land at the end of an unfinished line of progress.
+    wrapper("apt", "E: ", r"(^|\.\.\.)E: (?<message>(Unable to correct problems|Some index files failed|Sub-process|Unable to fetch some|Couldn't find any package by).*)").is(Dependency),
+    cause("apt", "E: ", r"(^|\.\.\.)E: (?<message>(Unable to|Package|Version|Failed to fetch|The repository|Repository|GPG|Could not|There (are|were)|Unmet|You don't|Release file|Malformed|gnupg|dpkg).*)").is(Dependency),
     cause("apt", "Abort.|Operation aborted|Exiting on user", r"^((Do you want to continue|Is this ok)\b.*(Abort\.|Operation aborted\.|Exiting on user .*)|Operation aborted\.)$").is(Config),
     boilerplate("debconf: |invoke-rc.d: |update-alternatives: ", r"^(debconf|invoke-rc.d|update-alternatives): (unable to init|delaying|falling back|\(|policy-rc|could not determine|using|warning)"),
     cause("dpkg", "dpkg: ", r"^dpkg: (?<message>(error|dependency problems).*)").is(Dependency).indented(),

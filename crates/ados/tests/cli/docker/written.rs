@@ -54,7 +54,7 @@ fn errors_inside_a_step() {
         (
             "debian",
             "RUN apt-get update && apt-get install -y build-esential",
-            "E: Unable to locate package build-esential",
+            "Building dependency tree...E: Unable to locate package build-esential",
             "RUN apt-get update && apt-get install -y build-essential",
         ),
         (

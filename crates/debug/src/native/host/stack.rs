@@ -205,7 +205,7 @@ fn is_library(file: &Path, project: &Path) -> bool {
     !(file.is_absolute() && file.is_file())
         || DEPENDENCY_FOLDERS.iter().any(|folder| path.to_string_lossy().contains(folder))
         || (inside.is_none() && SYSTEM_FOLDERS.iter().any(|folder| file.starts_with(folder)))
-        || (file.extension().is_some_and(|end| end == "go") && is_of_go())
+        || (file.extension().is_some_and(|end| end == "go" || end == "s") && is_of_go())
 }
 
 /// lldb leaves a hash at the end of a Rust name, and its escapes inside.
