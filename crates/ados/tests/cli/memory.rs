@@ -125,9 +125,9 @@ fn exported_entries_hold_no_secret_and_are_verified_where_they_arrive() {
 
     let (second, _server) = shop(&[]);
     let as_saved_on_windows = format!("\u{feff}{}\r\n", exported.replace('\n', "\r\n"));
-    second.write("../shared.jsonl", as_saved_on_windows);
-    assert_eq!(second.json(&["memory", "import", "../shared.jsonl"]), json!({"imported": 1}));
-    assert_eq!(second.json(&["memory", "import", "../shared.jsonl"]), json!({"imported": 0}));
+    second.write("../theirs.jsonl", as_saved_on_windows);
+    assert_eq!(second.json(&["memory", "import", "../theirs.jsonl"]), json!({"imported": 1}));
+    assert_eq!(second.json(&["memory", "import", "../theirs.jsonl"]), json!({"imported": 0}));
     second.write("check.py", CHECK.replace("total([1, 2]) == 3", "total([1, 2]) == 4"));
     assert_has(&fix(&second, &["fix", "--yes", "--no-model"]), json!({"verdict": "not_fixed"}));
     second.write("check.py", CHECK);
